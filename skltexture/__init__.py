@@ -1,0 +1,8 @@
+"""Fast scikit-learn estimators for classifying and segmenting image texture."""
+
+import lazy_loader
+
+__version__ = "0.1.0"
+
+# The names are listed in __init__.pyi and load on first use: scikit-learn is slow to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,158 @@
+"""A folder of arrays that is bounded in size, safe to share, and never wrong."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from filelock import FileLock, Timeout
+
+from ._checks import check_real
+
+_HEADER_BYTES = 64
+_BLOCK_BYTES = 4096
+_PATIENCE_SECONDS = 120  # A stopped process may hold a lock for ever.
+
+
+class BusyError(Exception):
+    """Another worker is on this image right now."""
+
+
+@dataclasses.dataclass(frozen=True)
+class ImageCache:
+    """A per-image cache with a size limit, for the ``memory`` parameter.
+
+    ``memory="folder"`` is short for ``memory=ImageCache("folder")``.
+
+    Parameters
+    ----------
+    location : str or path
+        The folder. Entries go into its subfolder ``skltexture-cache``, and nothing else in it
+        is touched. Any number of threads and processes may share it.
+    max_bytes : int, default=4 GiB
+        The limit. Past it the oldest entries go, modes before histograms.
+
+    Examples
+    --------
+    >>> from skltexture import ImageCache, VarianceLBPHistogram
+    >>> lbp = VarianceLBPHistogram(memory=ImageCache("cache", max_bytes=500_000_000))
+    """
+
+    location: str | os.PathLike[str]
+    max_bytes: float = 4 * 2**30
+
+    def __post_init__(self) -> None:
+        check_real("max_bytes", self.max_bytes)
+
+
+def open_store(memory: Any) -> "Store | None":
+    """Interpret the ``memory`` parameter."""
+    if isinstance(memory, joblib.Memory):
+        memory = memory.location
+    if isinstance(memory, str | os.PathLike):
+        memory = ImageCache(memory)
+    if memory is None:
+        return None
+    if not isinstance(memory, ImageCache):
+        raise ValueError(f"memory must be a folder, an ImageCache or None, got {memory!r}.")
+    location = Path(memory.location).expanduser().absolute()
+    if location.is_file():
+        raise ValueError(f"memory must be a folder, but {location} is a file.")
+    return Store(location / "skltexture-cache", int(memory.max_bytes))
+
+
+@dataclasses.dataclass(frozen=True)
+class Store:
+    """The files behind an ImageCache. A disk that fails makes it miss, and never raise.
+
+    An entry is a JSON header of dtype and shape, the raw array, and a CRC-32 of the key and both.
+    A half-written entry fails that check like any other damaged one.
+    """
+
+    folder: Path
+    max_bytes: int
+
+    def read(self, key: str) -> np.ndarray | None:
+        """Return an entry, or None if it is absent or damaged."""
+        try:
+            data = np.fromfile(f"{self.folder}/{key}.array", np.uint8)
+            if data[-4:].tobytes() != _checksum(key, data[:-4].data):
+                return None
+            dtype, shape = json.loads(data[:_HEADER_BYTES].tobytes())
+            return np.frombuffer(data[_HEADER_BYTES:-4].data, dtype).reshape(shape)
+        except (OSError, ValueError, TypeError):
+            return None
+
+    def write(self, key: str, array: np.ndarray) -> None:
+        """Store an entry if there is room."""
+        header = json.dumps([array.dtype.str, array.shape]).encode().ljust(_HEADER_BYTES)
+        body = np.ascontiguousarray(array).data
+        path = self.folder / f"{key}.array"
+        try:
+            if self._reserve(_disk_usage(_HEADER_BYTES + body.nbytes + 4)):
+                with path.open("wb") as file:
+                    file.writelines([header, body, _checksum(key, header, body)])
+        except OSError:
+            with contextlib.suppress(OSError):
+                path.unlink()
+
+    @contextlib.contextmanager
+    def claim(self, image: str, *, wait: bool) -> Iterator[None]:
+        """Keep other workers off an image, so that no work is done twice."""
+        lock = FileLock(self.folder / f"{image[:2]}.lock")
+        try:
+            lock.acquire(timeout=_PATIENCE_SECONDS if wait else 0, poll_interval=0.002)
+        except Timeout:
+            if not wait:
+                raise BusyError from None
+        except OSError:
+            pass  # Without a lock the worst that happens is work done twice.
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _reserve(self, size: int) -> bool:
+        """Add to the running total on disk, evicting first if it would pass the limit."""
+        if size > self.max_bytes // 2:
+            return False
+        lock = FileLock(self.folder / "total.lock")
+        with lock.acquire(timeout=_PATIENCE_SECONDS, poll_interval=0.0005):
+            descriptor = os.open(self.folder / "total", os.O_RDWR | os.O_CREAT, 0o666)
+            with os.fdopen(descriptor, "r+b", buffering=0) as ledger:
+                text = ledger.read(20)
+                total = int(text) if text.isdigit() else self._evict(self.max_bytes)
+                if total + size > self.max_bytes:
+                    total = self._evict(self.max_bytes * 3 // 4 - size)
+                ledger.seek(0)
+                ledger.write(b"%020d" % (total + size))
+        return True
+
+    def _evict(self, target: int) -> int:
+        """Shrink to ``target`` bytes and return the total. Modes go before their histograms."""
+        entries = [(path.stat(), path) for path in self.folder.glob("*.array")]
+        entries.sort(key=lambda entry: (entry[0].st_size // 2**16 == 0, entry[0].st_mtime))
+        total = sum(_disk_usage(status.st_size) for status, _ in entries)
+        for status, path in entries:
+            if total <= target:
+                break
+            path.unlink(missing_ok=True)
+            total -= _disk_usage(status.st_size)
+        return total
+
+
+def _checksum(key: str, *parts: bytes | memoryview) -> bytes:
+    checksum = zlib.crc32(key.encode())
+    for part in parts:
+        checksum = zlib.crc32(part, checksum)
+    return checksum.to_bytes(4, "little")
+
+
+def _disk_usage(size: int) -> int:
+    return -(-size // _BLOCK_BYTES) * _BLOCK_BYTES

@@ -1,0 +1,49 @@
+"""Parameter checks whose errors say what was wrong and what to pass."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+
+def is_integer(value: Any) -> bool:
+    """Say whether a value is a whole number and no boolean."""
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def is_sequence(value: Any) -> bool:
+    """Say whether a value is a list of values in order."""
+    return isinstance(value, list | tuple | range) or np.ndim(value) > 0
+
+
+def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
+    """Return a whole number from ``low`` to ``high``, both included."""
+    if not (is_integer(value) and low <= value <= high):
+        bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be an integer {bounds}, got {value!r}.")
+    return int(value)
+
+
+def check_real(
+    name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False
+) -> float:
+    """Return a finite number from ``low`` (or ``above`` it) to ``high``."""
+    is_real = is_integer(value) or isinstance(value, float | np.floating)
+    if not (is_real and math.isfinite(value) and low <= value <= high) or (above and value == low):
+        bounds = f"above {low}" if above else f"of at least {low}"
+        bounds += "" if high == math.inf else f" and at most {high}"
+        raise ValueError(f"{name} must be a number {bounds}, got {value!r}.")
+    return float(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None:
+    """Refuse a value that is none of the choices."""
+    if not (isinstance(value, str | None) and value in choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Refuse a value that is neither True nor False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {value!r}.")

@@ -1,0 +1,50 @@
+"""How kernels are compiled: serial, free of the GIL, and cached on disk where that is possible."""
+
+import functools
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.extending import is_jitted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Threads belong to joblib. numba's own parallel=True does not survive a fork or a second thread.
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
+    """Compile a function that Python calls."""
+    # numba names a cache file after the function and watches only that function's own source.
+    function.__qualname__ += f"_{_imported_kernels_checksum(function):08x}"
+    try:
+        return numba.njit(function, cache=True, fastmath=fastmath, **_OPTIONS)
+    except RuntimeError:  # No folder is writable.
+        return numba.njit(function, fastmath=fastmath, **_OPTIONS)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compile a kernel whose sums may be reordered and fused, so that they vectorise."""
+    return kernel(function, fastmath={"contract", "reassoc"})
+
+
+def inline(function: Function) -> Function:
+    """Compile a small helper into the kernels that call it."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+
+
+def _imported_kernels_checksum(function: Callable[..., Any]) -> int:
+    """Checksum this file and those of the kernels that the function's module has imported."""
+    checksum = _file_checksum(__file__)
+    for value in list(function.__globals__.values()):
+        if is_jitted(value) and value.py_func.__module__ != function.__module__:
+            checksum += _file_checksum(value.py_func.__code__.co_filename)
+            checksum += _imported_kernels_checksum(value.py_func)
+    return checksum % 2**32
+
+
+@functools.cache
+def _file_checksum(path: str) -> int:
+    return zlib.crc32(Path(path).read_bytes())

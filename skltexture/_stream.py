@@ -1,0 +1,164 @@
+"""Runs a chain of steps one image at a time, over workers and through the cache."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.utils.parallel import Parallel, delayed
+from tqdm import tqdm
+
+from ._cache import BusyError, Store
+from ._images import Picture, as_items, as_picture, item_name
+from ._keys import Content, step_key
+
+Result = TypeVar("Result")
+
+_TASKS_PER_WORKER = 8
+
+
+class Step(Protocol):
+    """What a stream needs of a transformer."""
+
+    @property
+    def _worth_caching(self) -> bool: ...
+    def _apply(self, item: Any) -> np.ndarray: ...
+    def _cache_state(self) -> dict[str, Any]: ...
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Stream:
+    """Images with steps still to be applied. Nothing is read or computed until it is asked for."""
+
+    items: list[Any]
+    positions: range | list[int]
+    steps: tuple[Step, ...] = ()
+    n_planes: int | None = None  # After the steps, where a fit has recorded it.
+    store: Store | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+    task_size: int = 64
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self.take([index]).outputs()[0] for index in range(len(self)))
+
+    def but(self, **changes: Any) -> "Stream":
+        """Return a stream that differs in the given fields."""
+        return dataclasses.replace(self, **changes)
+
+    def then(self, step: Step, n_planes: int | None = None) -> "Stream":
+        """Append a step, which puts out ``n_planes`` planes."""
+        return self.but(steps=(*self.steps, step), n_planes=n_planes)
+
+    def take(self, indices: Iterable[int]) -> "Stream":
+        """Keep some images. Errors still give their original positions."""
+        indices = list(indices)
+        return self.but(
+            items=[self.items[index] for index in indices],
+            positions=[self.positions[index] for index in indices],
+        )
+
+    def map(self, function: Callable[[Picture], Result]) -> list[Result]:
+        """Call a function on every image, as the steps leave it."""
+        return self._run(functools.partial(_on_picture, function))
+
+    def outputs(self) -> list[np.ndarray]:
+        """Return what the last step makes of every image."""
+        return self._run(_unchanged)
+
+    def _run(self, finish: Callable[[Any], Result]) -> list[Result]:
+        chain = _Chain(self.steps, self.store, finish)
+        workers = effective_n_jobs(self.n_jobs) if len(self) > 1 else 1
+        if workers == 1 and not self.verbose:
+            return chain.run(self.items, self.positions)
+
+        size = min(-(-len(self) // (_TASKS_PER_WORKER * workers)), self.task_size)
+        parts = (slice(start, start + size) for start in range(0, len(self), size))
+        tasks = (delayed(chain.run)(self.items[part], self.positions[part]) for part in parts)
+        results: list[Result] = []
+        with tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar:
+            for done in Parallel(workers, prefer="threads", return_as="generator")(tasks):
+                results += done
+                bar.update(len(done))
+        return results
+
+
+def as_stream(X: Any) -> Stream:
+    """Pass a collection of images through the gate."""
+    if isinstance(X, Stream):
+        return X
+    items = as_items(X)
+    return Stream(items, range(len(items)))
+
+
+class _Chain:
+    """The part of a stream that a worker is sent."""
+
+    def __init__(
+        self, steps: tuple[Step, ...], store: Store | None, finish: Callable[[Any], Any]
+    ) -> None:
+        self.steps, self.store, self.finish = steps, store, finish
+        self.keys: dict[int, str] = {}  # By the number of steps done, for outputs worth storing.
+        key: str | None = ""
+        for done, step in enumerate(steps if store else (), start=1):
+            key = None if key is None else step_key(key, type(step), step._cache_state())
+            if key and step._worth_caching:
+                self.keys[done] = key
+
+    def run(self, items: list[Any], positions: range | list[int]) -> list[Any]:
+        """Process some images. Those that another worker has claimed are left for last."""
+        results: dict[int, Any] = {}
+        for wait in (False, True):
+            for index, item in enumerate(items):
+                if index in results:
+                    continue
+                try:
+                    results[index] = self.finish(self._output(item, wait))
+                except BusyError:
+                    pass
+                except ValueError as error:
+                    name = item_name(item, positions[index])
+                    if name in str(error):
+                        raise
+                    raise ValueError(f"{name}: {error}") from error
+        return [results[index] for index in range(len(items))]
+
+    def _output(self, item: Any, wait: bool) -> Any:
+        if self.store is None or not self.keys:
+            for step in self.steps:
+                item = step._apply(item)
+            return item
+
+        content, done = Content(item), max(self.keys)
+        output = self.store.read(content.digest + self.keys[done])
+        if output is None:
+            with self.store.claim(content.digest, wait=wait):
+                output = self._through_cache(self.store, content, done)
+        for step in self.steps[done:]:
+            output = step._apply(output)
+        return output
+
+    def _through_cache(self, store: Store, content: Content, done: int) -> np.ndarray:
+        """Return the output of the first ``done`` steps, from the latest one that is stored."""
+        if done == 0:
+            return content.array()
+        key = content.digest + self.keys[done] if done in self.keys else None
+        output = store.read(key) if key else None
+        if output is None:
+            output = self.steps[done - 1]._apply(self._through_cache(store, content, done - 1))
+            if key:
+                store.write(key, output)
+        return output
+
+
+def _on_picture(function: Callable[[Picture], Result], item: Any) -> Result:
+    return function(as_picture(item))
+
+
+def _unchanged(item: Any) -> Any:
+    return item
