@@ -1,0 +1,5 @@
+from ._base import Descriptor as Descriptor
+from ._counting import LabelMap as LabelMap
+from ._lbp import VarianceLBPHistogram as VarianceLBPHistogram
+from ._lbp import lbp_map as lbp_map
+from ._patterns import PCAPatternMap as PCAPatternMap

@@ -1,0 +1,216 @@
+"""Local binary patterns, and Pan and Tang's variance-normalised histograms of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_choice, check_flag, check_real, is_sequence
+from .._images import Picture, as_picture
+from .._jit import kernel
+from .._limits import MAX_BINS
+from ._base import Descriptor
+from ._counting import LabelMap, skip_margin
+from ._mappings import check_mapping, n_labels, to_labels, to_smallest_rotation
+from ._ring import check_neighborhood, ring_for, ring_margin, sign_codes
+
+
+def lbp_map(image: Any, n_points: int = 8, radius: float = 1, mapping: str = "u2") -> np.ndarray:
+    """Label each pixel of one image with its local binary pattern.
+
+    Parameters
+    ----------
+    image : array, Pillow image or path
+        A grey or colour image.
+    n_points : int, default=8
+        P, the number of points on the circle, up to 32.
+    radius : float, default=1
+        R, the circle's radius in pixels.
+    mapping : {"u2", "riu2", "ri", "raw"}, default="u2"
+        The codes are those of scikit-image's "nri_uniform", "uniform", "ror" and "default".
+
+    Returns
+    -------
+    ndarray of shape (H, W)
+        Integer codes, and -1 within ``ceil(radius)`` pixels of the border or of missing data.
+
+    Examples
+    --------
+    >>> from skltexture import lbp_map
+    >>> print(lbp_map([[0, 0, 9], [0, 5, 9], [0, 0, 9]], mapping="riu2"))
+    [[-1 -1 -1]
+     [-1  3 -1]
+     [-1 -1 -1]]
+    """
+    n_points, radius = check_neighborhood((n_points, radius))
+    check_mapping(mapping)
+    picture = as_picture(image)
+    plane = picture.only_plane()
+    picture.require_size(2 * ring_margin(radius) + 1)
+    if mapping in ("u2", "riu2"):
+        return lbp_labels(plane, n_points, radius, mapping).labels
+    codes = sign_codes(plane, ring_for(plane, n_points, radius))
+    if mapping == "ri":
+        to_smallest_rotation(codes.ravel(), n_points)
+    return skip_margin(codes.astype(np.int64), plane, ring_margin(radius))
+
+
+def lbp_labels(
+    plane: np.ndarray, n_points: int, radius: float, mapping: str, slack: float = 0.0
+) -> LabelMap:
+    """Return a checked plane's LBP label map."""
+    ring = ring_for(plane, n_points, radius)
+    labels = to_labels(sign_codes(plane, ring, slack), mapping, n_points)
+    return LabelMap(skip_margin(labels, plane, ring.margin), n_labels(mapping, n_points))
+
+
+class VarianceLBPHistogram(Descriptor):
+    """Histograms of local binary patterns, each divided by the variance of its bins.
+
+    The features are ordered by plane, then by (P, R), then by bin. Pixels within ``ceil(R)`` of
+    the border or of missing data are not counted.
+
+    Parameters
+    ----------
+    neighborhoods : list of (P, R), or one such list per plane, default=((8, 1), (16, 2))
+        P points, up to 32, on a circle of radius R. Lists per plane go by position: an empty one
+        skips its plane, and surplus ones are ignored.
+    mapping : {"u2", "riu2", "ri", "raw"}, default="u2"
+        A bin per uniform pattern, per uniform pattern up to rotation, per pattern up to rotation
+        (in the order of their smallest codes), or per pattern. At P = 8 that is 59, 10, 36 or 256.
+    normalize : {"variance", "l1"}, default="variance"
+        "l1" is plain LBP, whose histograms sum to 1. "variance" divides each of those by the
+        variance of its bins, unless that is 0 (equation 10 of the paper).
+    tolerance : float, default=0.0
+        A neighbour this many of the plane's standard deviations below the centre counts as equal.
+    rectify : bool, default=False
+        First set the plane's negative values to zero.
+    step : float, optional
+        Then round the plane to multiples of this, in its own units.
+    n_jobs : int, optional
+        Threads to spread the images over; -1 for all cores.
+    memory : str, path or ImageCache, optional
+        A folder in which to cache each image's features.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    n_planes_in_ : int
+        Planes per image seen in `fit`.
+
+    References
+    ----------
+    J. Pan and Y. Tang, "Texture classification based on bidimensional empirical mode
+    decomposition and local binary pattern", section IV.
+
+    Examples
+    --------
+    >>> from skimage.data import brick, grass
+    >>> from skltexture import VarianceLBPHistogram
+    >>> VarianceLBPHistogram().fit_transform([brick(), grass()]).shape
+    (2, 302)
+    """
+
+    def __init__(
+        self,
+        neighborhoods: Sequence[Any] = ((8, 1), (16, 2)),
+        *,
+        mapping: str = "u2",
+        normalize: str = "variance",
+        tolerance: float = 0.0,
+        rectify: bool = False,
+        step: float | None = None,
+        n_jobs: int | None = None,
+        memory: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.neighborhoods = neighborhoods
+        self.mapping = mapping
+        self.normalize = normalize
+        self.tolerance = tolerance
+        self.rectify = rectify
+        self.step = step
+        self.n_jobs = n_jobs
+        self.memory = memory
+        self.verbose = verbose
+
+    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+        """Label a plane once for each of its neighbourhoods."""
+        if self.rectify:
+            plane = np.maximum(plane, 0)
+        if self.step is not None:
+            plane = np.rint(plane / float(self.step))
+        slack = self.tolerance * np.nanstd(plane, dtype=float) if self.tolerance else 0.0
+        for n_points, radius in self._neighborhoods_of(index):
+            yield lbp_labels(plane, n_points, radius, self.mapping, slack)
+
+    def bin_names(self, index: int) -> list[str]:
+        """Name a plane's features by P, R and bin."""
+        return [
+            f"P{n_points}_R{radius:g}_bin{label}"
+            for n_points, radius in self._neighborhoods_of(index)
+            for label in range(n_labels(self.mapping, n_points))
+        ]
+
+    def summarize(self, histogram: np.ndarray) -> np.ndarray:
+        """Normalise a histogram."""
+        if self.normalize == "variance":
+            _divide_by_variance(histogram)
+        return histogram
+
+    def _is_per_plane(self) -> bool:
+        first = self.neighborhoods[0]
+        return is_sequence(first) and (len(first) == 0 or is_sequence(first[0]))
+
+    def _neighborhoods_of(self, index: int) -> Sequence[tuple[int, float]]:
+        if not self._is_per_plane():
+            return self.neighborhoods
+        if index >= len(self.neighborhoods):
+            raise ValueError(
+                f"neighborhoods has {len(self.neighborhoods)} lists, too few for plane {index}. "
+                "Give every plane a list, and [] to one that should be skipped."
+            )
+        return self.neighborhoods[index]
+
+    def _check_params(self) -> None:
+        check_mapping(self.mapping)
+        check_choice("normalize", self.normalize, ("variance", "l1"))
+        check_real("tolerance", self.tolerance)
+        check_flag("rectify", self.rectify)
+        if self.step is not None:
+            check_real("step", self.step, above=True)
+        if not (is_sequence(self.neighborhoods) and len(self.neighborhoods)):
+            raise ValueError(
+                f"neighborhoods must be a list such as [(8, 1)], got {self.neighborhoods!r}."
+            )
+        for group in self.neighborhoods if self._is_per_plane() else [self.neighborhoods]:
+            for neighborhood in group if is_sequence(group) else [group]:
+                n_points, _ = check_neighborhood(neighborhood)
+                if (n_bins := n_labels(self.mapping, n_points)) > MAX_BINS:
+                    raise ValueError(
+                        f"mapping={self.mapping!r} has {n_bins:,} bins at P = {n_points}, past "
+                        f"the limit of {MAX_BINS:,}. Use 'u2' or 'riu2', or a smaller P."
+                    )
+
+    def _largest_radius(self, n_planes: int) -> float:
+        radii = [radius for index in range(n_planes) for _, radius in self._neighborhoods_of(index)]
+        if not radii:
+            raise ValueError("neighborhoods skips every plane. Give at least one a (P, R).")
+        return max(radii)
+
+    def _check_picture(self, picture: Picture) -> None:
+        super()._check_picture(picture)
+        picture.require_size(2 * ring_margin(self._largest_radius(len(picture.planes))) + 1)
+
+
+@kernel
+def _divide_by_variance(histogram: np.ndarray) -> None:
+    """Apply equation 10 to a histogram that sums to 1."""
+    mean = 1 / len(histogram)
+    squares = 0.0
+    for value in histogram:
+        squares += (value - mean) ** 2
+    if squares > 0:
+        for index in range(len(histogram)):
+            histogram[index] /= squares * mean

@@ -1,0 +1,134 @@
+"""Circular neighbourhoods: where their points fall, and how they compare with the centre."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._checks import check_integer, check_real, is_sequence
+from .._jit import inline, kernel
+from .._limits import MAX_POINTS, MAX_RADIUS
+
+# Kernels treat a plane as one long row, in runs that stay in the first-level cache. The border
+# pixels on the way get meaningless codes, which skip_margin discards.
+RUN = 1024
+
+
+class Ring(NamedTuple):
+    """Bilinear samples on a circle, for a flattened plane of a given width."""
+
+    offsets: np.ndarray  # (P, 4): the pixels around each point, from the window's top left corner.
+    weights: np.ndarray  # (P, 4), in the plane's dtype.
+    centre: np.uint64  # The centre pixel, from the same corner.
+    margin: int
+
+
+def check_neighborhood(neighborhood: Any) -> tuple[int, float]:
+    """Return a checked (P, R)."""
+    if not (is_sequence(neighborhood) and len(neighborhood) == 2):
+        raise ValueError(
+            f"neighborhoods must hold (P, R) pairs, as in [(8, 1), (16, 2)], got {neighborhood!r}."
+        )
+    n_points, radius = neighborhood
+    return (
+        check_integer("P (n_points) in neighborhoods", n_points, 1, MAX_POINTS),
+        check_real("R (radius) in neighborhoods", radius, 0, MAX_RADIUS, above=True),
+    )
+
+
+def ring_margin(radius: float) -> int:
+    """Return how many pixels a ring reaches from its centre."""
+    return max(1, math.ceil(radius - 1e-6))
+
+
+def ring_for(plane: np.ndarray, n_points: int, radius: float) -> Ring:
+    """Place point p at (row, column) = (-R sin a, R cos a), where a = 2 pi p / P."""
+    return _ring(int(n_points), float(radius), plane.shape[1], plane.dtype)
+
+
+@functools.lru_cache(maxsize=1024)
+def _ring(n_points: int, radius: float, width: int, dtype: np.dtype) -> Ring:
+    angles = 2 * np.pi * np.arange(n_points) / n_points
+    points = radius * np.stack([-np.sin(angles), np.cos(angles)])
+    points = np.where(abs(points - points.round()) <= 1e-6, points.round(), points)
+    # Measured outwards and rounded, mirrored points get the very same weights.
+    reach = abs(points).round(12)
+    near_row, near_column = np.sign(points) * np.floor(reach)
+    far_row, far_column = np.sign(points) * np.ceil(reach)
+    down, across = reach % 1
+    rows = np.stack([near_row, near_row, far_row, far_row], axis=1)
+    columns = np.stack([near_column, far_column, near_column, far_column], axis=1)
+    weights = [(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across]
+    margin = ring_margin(radius)
+    centre = margin * width + margin
+    offsets = (centre + rows * width + columns).astype(np.uint64)
+    return Ring(offsets, np.stack(weights, axis=1).astype(dtype), np.uint64(centre), margin)
+
+
+def sign_codes(plane: np.ndarray, ring: Ring, slack: float = 0.0) -> np.ndarray:
+    """Return uint32 codes whose bit p says that point p is no lower than the centre.
+
+    A point that is lower by up to ``slack``, or by a rounding error, counts as equal.
+    """
+    codes = np.zeros(plane.shape, np.uint32)
+    real = plane.dtype.type
+    _sign_codes(plane.ravel(), *ring[:3], real(slack), rounding(plane.dtype), codes.ravel())
+    return codes
+
+
+@functools.cache
+def rounding(dtype: np.dtype) -> np.floating:
+    """Return the share of a pixel's value within which another value ties with it."""
+    return 4 * np.finfo(dtype).eps
+
+
+@inline
+def point_taps(offsets: np.ndarray, weights: np.ndarray, point: int) -> tuple[Any, ...]:
+    """Load one point's pixels and weights, ahead of a loop over pixels."""
+    at, by = offsets[point], weights[point]
+    return at[0], at[1], at[2], at[3], by[0], by[1], by[2], by[3]
+
+
+@inline
+def difference(window: np.ndarray, x: np.uint64, taps: tuple[Any, ...], base: float) -> float:
+    """Return a point minus ``base``, for the window whose corner is at ``window[x]``.
+
+    Interpolating the differences makes flat areas tie exactly.
+    """
+    near, beside, below, far, near_weight, beside_weight, below_weight, far_weight = taps
+    return (near_weight * (window[x + near] - base) + far_weight * (window[x + far] - base)) + (
+        beside_weight * (window[x + beside] - base) + below_weight * (window[x + below] - base)
+    )
+
+
+@kernel
+def _sign_codes(
+    pixels: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    centre: np.uint64,
+    slack: float,
+    relative_slack: float,
+    codes: np.ndarray,
+) -> None:
+    n_windows = len(pixels) - 2 * np.int64(centre)
+    floor = np.empty(RUN, pixels.dtype)
+    for start in range(0, n_windows, RUN):
+        length = min(RUN, n_windows - start)
+        window = pixels[start:]
+        centres = window[centre:]
+        run = codes[start + np.int64(centre) :]
+        for x in range(length):
+            floor[x] = -slack - relative_slack * abs(centres[x])
+        for point in range(len(offsets)):
+            taps = point_taps(offsets, weights, point)
+            bit = np.uint32(1 << point)
+            if taps[0] == taps[3]:  # The point falls on a pixel.
+                neighbours = window[taps[0] :]
+                for x in range(length):
+                    run[x] |= bit if neighbours[x] - centres[x] >= floor[x] else np.uint32(0)
+            else:
+                for x in range(length):
+                    above = difference(window, np.uint64(x), taps, centres[x]) >= floor[x]
+                    run[x] |= bit if above else np.uint32(0)
