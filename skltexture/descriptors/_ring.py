@@ -37,6 +37,19 @@ def check_neighborhood(neighborhood: Any) -> tuple[int, float]:
     )
 
 
+def check_neighborhoods(neighborhoods: Any) -> None:
+    """Refuse anything but a list of one or more (P, R)."""
+    if not (is_sequence(neighborhoods) and len(neighborhoods)):
+        raise ValueError(f"neighborhoods must be a list such as [(8, 1)], got {neighborhoods!r}.")
+    for neighborhood in neighborhoods:
+        check_neighborhood(neighborhood)
+
+
+def smallest_side(neighborhoods: Any) -> int:
+    """Return the side of the smallest image that holds each of some (P, R)."""
+    return 2 * max(ring_margin(radius) for _, radius in neighborhoods) + 1
+
+
 def ring_margin(radius: float) -> int:
     """Return how many pixels a ring reaches from its centre."""
     return max(1, math.ceil(radius - 1e-6))
@@ -100,6 +113,26 @@ def difference(window: np.ndarray, x: np.uint64, taps: tuple[Any, ...], base: fl
     return (near_weight * (window[x + near] - base) + far_weight * (window[x + far] - base)) + (
         beside_weight * (window[x + beside] - base) + below_weight * (window[x + below] - base)
     )
+
+
+@kernel
+def sample_run(
+    window: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    point: int,
+    bases: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill ``out`` with one point minus ``bases``, for a run of windows from ``window[0]`` on."""
+    taps = point_taps(offsets, weights, point)
+    if taps[0] == taps[3]:  # The point falls on a pixel.
+        neighbours = window[taps[0] :]
+        for x in range(len(out)):
+            out[x] = neighbours[x] - bases[x]
+    else:
+        for x in range(len(out)):
+            out[x] = difference(window, np.uint64(x), taps, bases[x])
 
 
 @kernel

@@ -1,0 +1,245 @@
+"""Standardising a plane, filling its holes, and separable filters in float32."""
+
+import functools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from .._checks import check_real, is_sequence
+from .._jit import inline, kernel, summing_kernel
+from ._counting import has_nan
+
+# Responses to a standardised plane that differ by less than this are equal. That covers float32
+# rounding, so that flat areas, ramps and stripes get the same labels in every dtype.
+TIE = np.float32(1e-5)
+
+MAX_SIGMA = 64
+
+_RUN = 2048  # Pixels at a time, so that their sums stay in the first-level cache.
+_GROUP = 4  # Pairs of taps at a time, so that their weights stay in registers.
+_VECTOR = 16  # Rows are rounded up to this many pixels, which spares them a scalar remainder.
+
+
+class Taps(NamedTuple):
+    """An even or odd filter along one axis."""
+
+    weights: np.ndarray  # From the centre outwards, towards higher indices; float32.
+    parity: np.float32  # 1 if the other side has the same weights, -1 if their negatives.
+
+
+def as_taps(weights: np.ndarray, *, odd: bool = False) -> Taps:
+    """Make a filter of its weights from the centre outwards."""
+    return Taps(weights.astype(np.float32), np.float32(-1 if odd else 1))
+
+
+def check_sigmas(sigmas: Any, fewest: int, most: int) -> None:
+    """Refuse anything but a list of so many standard deviations."""
+    if not (is_sequence(sigmas) and fewest <= len(sigmas) <= most):
+        count = most if fewest == most else f"{fewest} to {most}"
+        raise ValueError(f"sigmas must be a list of {count} numbers, got {sigmas!r}.")
+    for sigma in sigmas:
+        check_real("Each of sigmas", sigma, 0.5, MAX_SIGMA)
+
+
+def moments(plane: np.ndarray) -> tuple[float, float]:
+    """Return the mean and standard deviation of the pixels that have data. Exact if flat."""
+    return _moments(plane.ravel())
+
+
+def standardize(plane: np.ndarray, *, fill: bool = True) -> np.ndarray:
+    """Return (plane - mean) / std as float32, with its holes filled. A flat plane gives zeros."""
+    mean, deviation = moments(plane)
+    standard = np.empty(plane.shape, np.float32)
+    _rescale(plane.ravel(), mean, 1 / deviation if deviation > 0 else 0.0, standard.ravel())
+    return fill_holes(standard) if fill else standard
+
+
+def fill_holes(plane: np.ndarray) -> np.ndarray:
+    """Give each NaN the nearest pixel's value, as if the holes' edges were the image's border.
+
+    A plane with no NaN is returned as it is. Pass the original to `skip_holes` afterwards.
+    """
+    if not has_nan(plane.ravel()):
+        return plane
+    nearest = ndimage.distance_transform_edt(
+        np.isnan(plane), return_distances=False, return_indices=True
+    )
+    return plane[tuple(nearest)]
+
+
+def gaussian(
+    plane: np.ndarray, sigma: float, truncate: float = 4.0, border: str = "edge"
+) -> np.ndarray:
+    """Smooth a plane that has no holes. ``border`` is a mode of `numpy.pad`."""
+    taps = _smoothing_taps(sigma, truncate)
+    return filter_columns(filter_rows(plane, taps, border), taps)
+
+
+def gaussian_derivatives(
+    plane: np.ndarray, sigma: float, truncate: float, *, zero_sum: bool = True
+) -> np.ndarray:
+    """Return Lx, Ly, Lxx, Lxy and Lyy, each times sigma to its order, repeating the edge pixels.
+
+    Truncated, the second derivative answers to brightness a little, unless ``zero_sum`` is set.
+    """
+    smooth, first, second = _derivative_taps(sigma, truncate, zero_sum)
+    out = np.empty((5, *plane.shape), np.float32)
+    for across, downs in (
+        (smooth, {1: first, 4: second}),
+        (first, {0: smooth, 3: first}),
+        (second, {2: smooth}),
+    ):
+        rows = filter_rows(plane, across)
+        for index, down in downs.items():
+            filter_columns(rows, down, out[index])
+    return out
+
+
+def filter_rows(plane: np.ndarray, taps: Taps, border: str = "edge") -> np.ndarray:
+    """Correlate along rows, and add the rows above and below that `filter_columns` needs."""
+    radius, (height, width) = len(taps.weights) - 1, plane.shape
+    shape = height + 2 * radius, width
+    out = np.empty(shape[0] * width + _VECTOR, np.float32)
+    sources = (_padded_indices(length, radius, border) for length in (height, width))
+    _filter_rows(np.ascontiguousarray(plane, np.float32), *sources, *taps, out)
+    return out[:-_VECTOR].reshape(shape)
+
+
+def filter_columns(rows: np.ndarray, taps: Taps, out: np.ndarray | None = None) -> np.ndarray:
+    """Correlate the result of `filter_rows` along columns, with taps of the same length."""
+    if out is None:
+        out = np.empty((len(rows) - 2 * (len(taps.weights) - 1), rows.shape[1]), np.float32)
+    _correlate(rows.ravel(), rows.shape[1], *taps, out.ravel())
+    return out
+
+
+@functools.lru_cache(maxsize=256)
+def _padded_indices(length: int, margin: int, border: Any) -> np.ndarray:
+    return np.pad(np.arange(length, dtype=np.uint32), margin, border)
+
+
+def _bell(sigma: float, truncate: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return positions from the centre outwards, in sigmas, and the unit-area Gaussian there."""
+    x = np.arange(math.ceil(truncate * sigma) + 1) / sigma
+    return x, np.exp(-(x**2) / 2) / (sigma * math.sqrt(2 * math.pi))
+
+
+@functools.lru_cache(maxsize=256)
+def _smoothing_taps(sigma: float, truncate: float) -> Taps:
+    _, bell = _bell(sigma, truncate)
+    return as_taps(bell / (2 * bell.sum() - bell[0]))
+
+
+@functools.lru_cache(maxsize=256)
+def _derivative_taps(sigma: float, truncate: float, zero_sum: bool) -> tuple[Taps, Taps, Taps]:
+    x, bell = _bell(sigma, truncate)
+    second = (x**2 - 1) * bell
+    if zero_sum:
+        second[0] = -2 * second[1:].sum()
+    return as_taps(bell), as_taps(x * bell, odd=True), as_taps(second)
+
+
+@summing_kernel
+def counted_mean(values: np.ndarray, labels: np.ndarray) -> float:
+    """Return the mean of flat values whose labels are not -1, or 0 if there are none."""
+    count, total = 0, 0.0
+    for index in range(len(values)):
+        value, is_counted = np.float64(values[index]), labels[index] >= 0
+        count += is_counted
+        total += value if is_counted else 0.0
+    return total / max(count, 1)
+
+
+@summing_kernel
+def _moments(pixels: np.ndarray) -> tuple[float, float]:
+    origin = 0.0  # Sums are taken from one of the pixels, so that no offset costs them precision.
+    for pixel in pixels:
+        if pixel == pixel:
+            origin = np.float64(pixel)
+            break
+    count, total, squares = 0, 0.0, 0.0
+    for index in range(len(pixels)):
+        has_data = pixels[index] == pixels[index]
+        offset = pixels[index] - origin if has_data else 0.0
+        count += has_data
+        total += offset
+        squares += offset * offset
+    shift = total / max(count, 1)
+    return origin + shift, math.sqrt(max(squares / max(count, 1) - shift * shift, 0.0))
+
+
+@kernel
+def _rescale(pixels: np.ndarray, mean: float, gain: float, out: np.ndarray) -> None:
+    for index in range(len(pixels)):
+        out[index] = (pixels[index] - mean) * gain
+
+
+# Fused but not reordered, every pixel's sum is rounded alike, so that flat areas stay flat.
+@functools.partial(kernel, fastmath={"contract"})
+def _correlate(
+    source: np.ndarray, stride: int, weights: np.ndarray, parity: float, out: np.ndarray
+) -> None:
+    """Filter a flat array whose taps lie ``stride`` apart, where all of them fall inside it."""
+    radius, step = len(weights) - 1, np.uint64(stride)
+    for start in range(0, len(out), _RUN):
+        run, centre = out[start : start + _RUN], np.uint64(start + radius * stride)
+        middle = weights[0]
+        for x in range(len(run)):
+            run[x] = middle * source[centre + np.uint64(x)]
+        for tap in range(1, radius - _GROUP + 2, _GROUP):
+            first, second, third, fourth = (
+                weights[tap],
+                weights[tap + 1],
+                weights[tap + 2],
+                weights[tap + 3],
+            )
+            reach = np.uint64(tap) * step
+            for x in range(len(run)):
+                at = centre + np.uint64(x)
+                run[x] = (
+                    run[x]
+                    + first * _pair(source, at, reach, parity)
+                    + second * _pair(source, at, reach + step, parity)
+                    + third * _pair(source, at, reach + step + step, parity)
+                    + fourth * _pair(source, at, reach + step + step + step, parity)
+                )
+        for tap in range(radius - radius % _GROUP + 1, radius + 1):
+            weight, reach = weights[tap], np.uint64(tap) * step
+            for x in range(len(run)):
+                run[x] += weight * _pair(source, centre + np.uint64(x), reach, parity)
+
+
+@kernel
+def _filter_rows(
+    plane: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    parity: float,
+    out: np.ndarray,
+) -> None:
+    height, width = plane.shape
+    radius = len(weights) - 1
+    rounded = -(-width // _VECTOR) * _VECTOR
+    line = np.zeros(rounded + 2 * radius, np.float32)
+    inside, right, beyond = line[radius:], line[radius + width :], columns[radius + width :]
+    for y in range(height):
+        row = plane[y]
+        for x in range(width):
+            inside[x] = row[x]
+        for x in range(radius):
+            line[x], right[x] = row[columns[x]], row[beyond[x]]
+        # What spills into the next row is overwritten there.
+        _correlate(line, 1, weights, parity, out[(y + radius) * width :][:rounded])
+    for y in range(len(rows)):
+        if not radius <= y < radius + height:
+            source, target = out[(rows[y] + radius) * width :], out[y * width :]
+            for x in range(width):
+                target[x] = source[x]
+
+
+@inline
+def _pair(source: np.ndarray, at: np.uint64, reach: np.uint64, parity: float) -> float:
+    return source[at + reach] + parity * source[at - reach]
