@@ -18,7 +18,6 @@ TIE = np.float32(1e-5)
 MAX_SIGMA = 64
 
 _RUN = 2048  # Pixels at a time, so that their sums stay in the first-level cache.
-_GROUP = 4  # Pairs of taps at a time, so that their weights stay in registers.
 _VECTOR = 16  # Rows are rounded up to this many pixels, which spares them a scalar remainder.
 
 
@@ -182,33 +181,24 @@ def _correlate(
     source: np.ndarray, stride: int, weights: np.ndarray, parity: float, out: np.ndarray
 ) -> None:
     """Filter a flat array whose taps lie ``stride`` apart, where all of them fall inside it."""
-    radius, step = len(weights) - 1, np.uint64(stride)
+    radius = len(weights) - 1
     for start in range(0, len(out), _RUN):
-        run, centre = out[start : start + _RUN], np.uint64(start + radius * stride)
-        middle = weights[0]
+        run, centre = out[start : start + _RUN], start + radius * stride
+        middle, weight = source[centre:], weights[0]
         for x in range(len(run)):
-            run[x] = middle * source[centre + np.uint64(x)]
-        for tap in range(1, radius - _GROUP + 2, _GROUP):
-            first, second, third, fourth = (
-                weights[tap],
-                weights[tap + 1],
-                weights[tap + 2],
-                weights[tap + 3],
-            )
-            reach = np.uint64(tap) * step
+            run[x] = weight * middle[x]
+        for tap in range(1, radius - 2, 4):  # Four pairs at a time spare three trips to memory.
+            first = _pair(source, centre, stride, weights, tap)
+            second = _pair(source, centre, stride, weights, tap + 1)
+            third = _pair(source, centre, stride, weights, tap + 2)
+            fourth = _pair(source, centre, stride, weights, tap + 3)
             for x in range(len(run)):
-                at = centre + np.uint64(x)
-                run[x] = (
-                    run[x]
-                    + first * _pair(source, at, reach, parity)
-                    + second * _pair(source, at, reach + step, parity)
-                    + third * _pair(source, at, reach + step + step, parity)
-                    + fourth * _pair(source, at, reach + step + step + step, parity)
-                )
-        for tap in range(radius - radius % _GROUP + 1, radius + 1):
-            weight, reach = weights[tap], np.uint64(tap) * step
+                total = run[x] + _term(first, parity, x) + _term(second, parity, x)
+                run[x] = total + _term(third, parity, x) + _term(fourth, parity, x)
+        for tap in range(radius - radius % 4 + 1, radius + 1):
+            pair = _pair(source, centre, stride, weights, tap)
             for x in range(len(run)):
-                run[x] += weight * _pair(source, centre + np.uint64(x), reach, parity)
+                run[x] += _term(pair, parity, x)
 
 
 @kernel
@@ -241,5 +231,14 @@ def _filter_rows(
 
 
 @inline
-def _pair(source: np.ndarray, at: np.uint64, reach: np.uint64, parity: float) -> float:
-    return source[at + reach] + parity * source[at - reach]
+def _pair(
+    source: np.ndarray, centre: int, stride: int, weights: np.ndarray, tap: int
+) -> tuple[Any, ...]:
+    """Load a tap's weight and its pixels on both sides, ahead of a loop over pixels."""
+    return weights[tap], source[centre + tap * stride :], source[centre - tap * stride :]
+
+
+@inline
+def _term(pair: tuple[Any, ...], parity: float, x: int) -> float:
+    weight, ahead, behind = pair
+    return weight * (ahead[x] + parity * behind[x])
