@@ -1,0 +1,218 @@
+import io
+import struct
+import zlib
+
+import imagecodecs
+import numpy as np
+import pytest
+import skimage.data
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+
+from skltexture import VarianceLBPHistogram
+from skltexture._files import from_pillow, read_image
+from skltexture._images import as_picture
+
+GREY = skimage.data.gravel()[:40, :56]
+RGB = skimage.data.coffee()[100:140, 200:256]
+BLACK_WHITE = np.where(GREY > 128, 255, 0).astype(np.uint8)
+DIM_GREY = GREY.astype(np.uint16) + 3  # Nothing is left of these in the top 8 bits.
+DIM_RGB = RGB.astype(np.uint16) + 3
+ALPHA = np.where(GREY > 60, 255, 0).astype(np.uint8)
+RGBA = np.dstack([RGB, ALPHA])
+PALETTE = Image.fromarray(RGB).quantize(32)
+
+
+def pillow(image, format, **options):
+    file = io.BytesIO()
+    image = image if isinstance(image, Image.Image) else Image.fromarray(image)
+    image.save(file, format, **options)
+    return file.getvalue()
+
+
+def tiff(*pages, bigtiff=False, byteorder=None, **options):
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file, bigtiff=bigtiff, byteorder=byteorder) as writer:
+        for page in pages:
+            page, own = page if isinstance(page, tuple) else (page, {})
+            writer.write(page, **options, **own)
+    return file.getvalue()
+
+
+def png_chunk(kind, body):
+    return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
+
+
+def deep_png(array, *chunks):
+    data = imagecodecs.png_encode(np.ascontiguousarray(array))
+    return data[:33] + b"".join(chunks) + data[33:]
+
+
+def read(data):
+    return read_image(io.BytesIO(data))
+
+
+EXACT = {
+    **{f"grey {kind}": (pillow(GREY, kind), GREY) for kind in ("PNG", "TIFF", "BMP", "PPM")},
+    **{f"rgb {kind}": (pillow(RGB, kind), RGB) for kind in ("PNG", "TIFF", "BMP", "PPM")},
+    **{
+        f"1-bit {kind}": (pillow(BLACK_WHITE > 0, kind), BLACK_WHITE)
+        for kind in ("PNG", "TIFF", "BMP", "PPM")
+    },
+    **{f"16-bit {kind}": (pillow(DIM_GREY, kind), DIM_GREY) for kind in ("PNG", "TIFF", "PPM")},
+    **{
+        f"palette {kind}": (pillow(PALETTE, kind), np.asarray(PALETTE.convert("RGB")))
+        for kind in ("PNG", "TIFF", "BMP", "GIF")
+    },
+    **{f"rgba {kind}": (pillow(RGBA, kind), RGBA) for kind in ("PNG", "TIFF")},
+    **{
+        f"grey + alpha {kind}": (pillow(np.dstack([GREY, ALPHA]), kind), np.dstack([GREY, ALPHA]))
+        for kind in ("PNG", "TIFF")
+    },
+    **{
+        f"{method} TIFF": (tiff(DIM_GREY, compression=method, predictor=True), DIM_GREY)
+        for method in ("lzw", "zlib", "zstd")
+    },
+    **{
+        f"{dtype} TIFF": (tiff(GREY.astype(dtype) - 7), GREY.astype(dtype) - 7)
+        for dtype in ("int16", "int32", "uint32", "float16", "float32", "float64")
+    },
+    "lossless WebP": (pillow(RGBA, "WEBP", lossless=True, exact=True), RGBA),
+    "fax TIFF": (pillow(BLACK_WHITE > 0, "TIFF", compression="group4"), BLACK_WHITE),
+    "CMYK TIFF": (pillow(Image.fromarray(RGB).convert("CMYK"), "TIFF"), RGB),
+    "16-bit rgb PNG": (deep_png(DIM_RGB), DIM_RGB),
+    "16-bit grey + alpha PNG": (deep_png(DIM_RGB[..., :2]), DIM_RGB[..., :2]),
+    "16-bit PNG, one level transparent": (
+        deep_png(DIM_GREY, png_chunk(b"tRNS", struct.pack(">H", 130))),
+        np.dstack([DIM_GREY, np.where(DIM_GREY == 130, 0, 65535)]).astype(np.uint16),
+    ),
+    "PNG, one level transparent": (
+        pillow(GREY, "PNG", transparency=130),
+        np.dstack([GREY, np.where(GREY == 130, 0, 255)]).astype(np.uint8),
+    ),
+    "16-bit rgb TIFF": (tiff(DIM_RGB), DIM_RGB),
+    "planar TIFF": (tiff(np.moveaxis(RGB, 2, 0), photometric="rgb", planarconfig="separate"), RGB),
+    "tiled BigTIFF": (tiff(DIM_RGB, tile=(16, 16), bigtiff=True), DIM_RGB),
+    "big-endian TIFF": (tiff(DIM_GREY, byteorder=">"), DIM_GREY),
+    "white is zero": (tiff(255 - GREY, photometric="miniswhite"), GREY),
+    "white is zero, 16-bit": (tiff(65535 - DIM_GREY, photometric="miniswhite"), DIM_GREY),
+    "white is zero, 1-bit": (tiff(BLACK_WHITE == 0, photometric="miniswhite"), BLACK_WHITE),
+    "4-bit TIFF": (tiff(GREY // 16, bitspersample=4), GREY // 16 * 17),
+    "a fourth channel that is no alpha": (tiff(RGBA, extrasamples=["unspecified"]), RGB),
+    "thumbnail last": (tiff(GREY, (RGB[::4, ::4], {"subfiletype": 1})), GREY),
+    "thumbnail first": (tiff((RGB[::4, ::4], {"subfiletype": 1}), GREY), GREY),
+    "text PGM": (b"P2\n# a note\n2 2\n255\n0 9\n200 255\n", np.uint8([[0, 9], [200, 255]])),
+    "12-bit PGM": (b"P5 2 1 4095\n\x00\x01\x0f\xff", np.uint16([[16, 65535]])),
+}
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_lossless_files_give_their_pixels(name):
+    data, expected = EXACT[name]
+    np.testing.assert_array_equal(read(data), expected, strict=True)
+
+
+LOSSY = {
+    "progressive": pillow(RGB, "JPEG", quality=95, progressive=True),
+    "CMYK": pillow(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=95),
+    "with a preview": pillow(
+        RGB, "MPO", quality=95, save_all=True, append_images=[Image.fromarray(RGB[::2, ::2])]
+    ),
+    "WebP": pillow(RGB, "WEBP", quality=95),
+    "JPEG in TIFF": tiff(RGB, compression="jpeg"),
+}
+
+
+@pytest.mark.parametrize("name", LOSSY)
+def test_lossy_files_give_their_colours(name):
+    assert abs(read(LOSSY[name]) - RGB.astype(float)).mean() < 4
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_orientation_is_applied_once(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    tagged = pillow(RGB, "PNG", exif=exif)
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(tagged))))
+    tag = [(0x0112, "H", 1, orientation)]
+    cmyk = pillow(Image.fromarray(RGB).convert("CMYK"), "TIFF", exif=exif)
+    for data in tagged, pillow(RGB, "WEBP", lossless=True, exif=exif), tiff(RGB, extratags=tag):
+        np.testing.assert_array_equal(read(data), upright)
+        np.testing.assert_array_equal(from_pillow(Image.open(io.BytesIO(data))), upright)
+    np.testing.assert_array_equal(read(cmyk), upright)
+    deep = deep_png(DIM_RGB, png_chunk(b"eXIf", exif.tobytes()[6:]))
+    np.testing.assert_array_equal(read(deep) - 3, upright)
+    assert abs(read(pillow(RGB, "JPEG", quality=95, exif=exif)) - upright.astype(float)).mean() < 4
+
+
+FRAMES = {"save_all": True, "append_images": [Image.fromarray(255 - GREY)]}
+REFUSED = {
+    "pages": (tiff(GREY, GREY, GREY), r"3 pages.*list\(tifffile.imread"),
+    "ImageJ stack": (tiff(GREY, description="ImageJ=1.54\nimages=9\n", metadata=None), "9 pages"),
+    "bands": (tiff(RGBA, photometric="minisblack", planarconfig="contig"), "4 bands"),
+    "animated PNG": (pillow(GREY, "PNG", **FRAMES), "several frames"),
+    "animated WebP": (pillow(GREY, "WEBP", **FRAMES), "several frames"),
+    "animated GIF": (pillow(GREY, "GIF", **FRAMES), "several frames"),
+    "16-bit CMYK": (tiff(RGBA.astype(np.uint16), photometric="separated"), "losing precision"),
+    "16-bit PPM": (b"P6 1 1 65535\n\0\1\0\2\0\3", "losing precision"),
+    "empty": (b"", "damaged"),
+    "text": (b"<html>Not found</html>", "is no PNG"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_refusals_name_the_cause(name):
+    data, message = REFUSED[name]
+    with pytest.raises(ValueError, match=message):
+        read(data)
+
+
+@pytest.mark.parametrize("name", [name for name in [*EXACT, *LOSSY] if "thumbnail" not in name])
+def test_truncated_files_are_refused(name):
+    data = LOSSY.get(name) or EXACT[name][0]
+    with pytest.raises(ValueError, match="The file"):
+        read(data[: len(data) // 2])
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(st.sampled_from(list(EXACT)), st.integers(0, 200), st.integers(0, 255))
+def test_a_damaged_header_gives_an_image_or_a_value_error(name, position, value):
+    data = bytearray(EXACT[name][0])
+    data[position % len(data)] = value
+    try:
+        image = read(bytes(data))
+    except ValueError:
+        return
+    assert image.ndim in (2, 3)
+
+
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
+@pytest.mark.parametrize(("width", "height"), [(13_000, 13_000), (60_000, 60_000), (70_000, 9)])
+def test_the_size_limit_is_checked_from_the_header(width, height, tmp_path):
+    data = pillow(GREY, "PNG")
+    header = png_chunk(b"IHDR", struct.pack(">II", width, height) + data[24:29])
+    with pytest.raises(ValueError, match="past the limit"):
+        read(data[:8] + header + data[33:])
+
+    path = tmp_path / "large.tif"
+    path.write_bytes(tiff(GREY))
+    with tifffile.TiffFile(path, mode="r+b") as file:
+        file.pages[0].tags["ImageWidth"].overwrite(width)
+        file.pages[0].tags["ImageLength"].overwrite(height)
+    with pytest.raises(ValueError, match="past the limit"):
+        read_image(path)
+
+
+def test_content_decides_the_format_and_errors_name_the_file(tmp_path):
+    (tmp_path / "really a tiff.png").write_bytes(tiff(GREY))
+    np.testing.assert_array_equal(read_image(tmp_path / "really a tiff.png"), GREY)
+    (tmp_path / "cut.png").write_bytes(pillow(GREY, "PNG")[:500])
+    with pytest.raises(ValueError, match=r"cut\.png: .*truncated"):
+        VarianceLBPHistogram().transform(sorted(tmp_path.iterdir()))
+
+
+def test_a_transparent_palette_entry_is_missing_data():
+    picture = as_picture(read(pillow(PALETTE, "PNG", transparency=3)))
+    np.testing.assert_array_equal(np.isnan(picture.planes[0]), np.asarray(PALETTE) == 3)
