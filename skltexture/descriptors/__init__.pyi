@@ -1,7 +1,16 @@
 from ._base import Descriptor as Descriptor
+from ._bif import BIFHistogram as BIFHistogram
 from ._clbp import CLBPHistogram as CLBPHistogram
 from ._counting import LabelMap as LabelMap
+from ._dominant import DominantLBPHistogram as DominantLBPHistogram
+from ._fourier import LBPFourierHistogram as LBPFourierHistogram
+from ._gabor import GaborLBPHistogram as GaborLBPHistogram
+from ._haralick import HaralickFeatures as HaralickFeatures
 from ._lbp import VarianceLBPHistogram as VarianceLBPHistogram
 from ._lbp import lbp_map as lbp_map
+from ._lbpv import LBPVHistogram as LBPVHistogram
 from ._letrist import LETRISTHistogram as LETRISTHistogram
+from ._monogenic import MonogenicLBPHistogram as MonogenicLBPHistogram
+from ._mrelbp import MRELBPHistogram as MRELBPHistogram
 from ._patterns import PCAPatternMap as PCAPatternMap
+from ._textons import MR8TextonHistogram as MR8TextonHistogram

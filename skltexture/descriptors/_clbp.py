@@ -7,17 +7,17 @@ import numpy as np
 
 from .._checks import check_choice
 from .._jit import kernel
-from ._base import Descriptor
 from ._counting import LabelMap, skip_margin
 from ._filters import TIE, counted_mean, moments
 from ._mappings import to_labels
-from ._ring import RUN, check_neighborhoods, ring_for, rounding, sample_run, smallest_side
+from ._neighborhoods import RingDescriptor
+from ._ring import RUN, ring_for, rounding, sample_run
 
 # Each variant's histograms, and the parts that each counts jointly, fastest varying first.
 _VARIANTS = {"S/M/C": ("SMC",), "S/M": ("SM",), "S_M/C": ("S", "MC")}
 
 
-class CLBPHistogram(Descriptor):
+class CLBPHistogram(RingDescriptor):
     """Joint histograms of the signs and magnitudes of local differences, and of brightness.
 
     S is the riu2 pattern of the neighbours that are no lower than the centre. M is that of the
@@ -27,7 +27,7 @@ class CLBPHistogram(Descriptor):
 
     Parameters
     ----------
-    neighborhoods : list of (P, R), default=((8, 1), (16, 2))
+    neighborhoods : list of (P, R), or one such list per plane, default=((8, 1), (16, 2))
         P points, up to 32, on a circle of radius R.
     variant : {"S/M/C", "S/M", "S_M/C"}, default="S/M/C"
         Parts joined by "/" share a histogram. Each (P, R) gives 2 (P + 2)^2, (P + 2)^2 or
@@ -52,7 +52,7 @@ class CLBPHistogram(Descriptor):
     Examples
     --------
     >>> from skimage.data import brick, grass
-    >>> from skltexture.descriptors import CLBPHistogram
+    >>> from skltexture import CLBPHistogram
     >>> CLBPHistogram().fit_transform([brick(), grass()]).shape
     (2, 848)
     """
@@ -74,12 +74,12 @@ class CLBPHistogram(Descriptor):
 
     def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
         """Label a plane once for each neighbourhood, or twice for "S_M/C"."""
-        for n_points, radius in self.neighborhoods:
+        for n_points, radius in self._neighborhoods_of(index):
             joint = clbp_labels(plane, n_points, radius)
             if self.variant == "S/M/C":
                 yield joint
                 continue
-            size, skipped = int(n_points) + 2, joint.labels < 0
+            size, skipped = n_points + 2, joint.labels < 0
             if self.variant == "S/M":
                 yield LabelMap(np.where(skipped, -1, joint.labels % size**2), size**2)
             else:
@@ -89,7 +89,7 @@ class CLBPHistogram(Descriptor):
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by P, R and the value of each part."""
         names = []
-        for n_points, radius in self.neighborhoods:
+        for n_points, radius in self._neighborhoods_of(index):
             for parts in _VARIANTS[self.variant]:
                 bins = [f"clbp_P{n_points}_R{radius:g}"]
                 for part in parts:
@@ -99,11 +99,8 @@ class CLBPHistogram(Descriptor):
         return names
 
     def _check_params(self) -> None:
-        check_neighborhoods(self.neighborhoods)
+        self._check_neighborhoods()
         check_choice("variant", self.variant, _VARIANTS)
-
-    def _min_size(self) -> int:
-        return smallest_side(self.neighborhoods)
 
 
 def clbp_labels(plane: np.ndarray, n_points: int, radius: float, slack: float = 0.0) -> LabelMap:
@@ -122,7 +119,7 @@ def clbp_labels(plane: np.ndarray, n_points: int, radius: float, slack: float = 
     mean_distance = counted_mean(distances, labels.ravel()) / int(n_points)
     _magnitudes(pixels, *ring[:3], real(mean_distance - tie), magnitudes)
     size = int(n_points) + 2
-    _join(labels.ravel(), to_labels(magnitudes, "riu2", n_points), pixels, mean - tie, size)
+    join_codes(labels.ravel(), to_labels(magnitudes, "riu2", n_points), pixels, mean - tie, size)
     return LabelMap(labels, 2 * size**2)
 
 
@@ -174,10 +171,11 @@ def _magnitudes(
 
 
 @kernel
-def _join(
-    labels: np.ndarray, magnitudes: np.ndarray, pixels: np.ndarray, mean: float, size: int
+def join_codes(
+    labels: np.ndarray, others: np.ndarray, pixels: np.ndarray, mean: float, size: int
 ) -> None:
+    """Add to flat riu2 labels a second pattern, and whether the pixel reaches ``mean``."""
     step, bright = np.int32(size), np.int32(size * size)
     for index in range(len(labels)):
-        rest = step * magnitudes[index] + (bright if pixels[index] >= mean else np.int32(0))
+        rest = step * others[index] + (bright if pixels[index] >= mean else np.int32(0))
         labels[index] += np.int32(rest) if labels[index] >= 0 else np.int32(0)

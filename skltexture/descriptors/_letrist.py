@@ -53,7 +53,7 @@ class LETRISTHistogram(Descriptor):
     Examples
     --------
     >>> from skimage.data import brick, grass
-    >>> from skltexture.descriptors import LETRISTHistogram
+    >>> from skltexture import LETRISTHistogram
     >>> LETRISTHistogram().fit_transform([brick(), grass()]).shape
     (2, 413)
     """

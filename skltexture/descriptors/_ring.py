@@ -37,19 +37,6 @@ def check_neighborhood(neighborhood: Any) -> tuple[int, float]:
     )
 
 
-def check_neighborhoods(neighborhoods: Any) -> None:
-    """Refuse anything but a list of one or more (P, R)."""
-    if not (is_sequence(neighborhoods) and len(neighborhoods)):
-        raise ValueError(f"neighborhoods must be a list such as [(8, 1)], got {neighborhoods!r}.")
-    for neighborhood in neighborhoods:
-        check_neighborhood(neighborhood)
-
-
-def smallest_side(neighborhoods: Any) -> int:
-    """Return the side of the smallest image that holds each of some (P, R)."""
-    return 2 * max(ring_margin(radius) for _, radius in neighborhoods) + 1
-
-
 def ring_margin(radius: float) -> int:
     """Return how many pixels a ring reaches from its centre."""
     return max(1, math.ceil(radius - 1e-6))

@@ -1,0 +1,155 @@
+"""Gabor-LBP: local binary patterns of the magnitudes of a Gabor filter bank."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_integer
+from .._jit import kernel
+from ._counting import LabelMap, skip_holes
+from ._filters import TIE, Taps, as_taps, filter_columns, filter_rows, standardize
+from ._lbp import lbp_labels
+from ._mappings import n_labels
+from ._neighborhoods import RingDescriptor
+from ._ring import ring_margin
+
+
+class GaborLBPHistogram(RingDescriptor):
+    """Histograms of local binary patterns on the magnitude of each Gabor response.
+
+    Scale v has a wavelength of ``4 * sqrt(2)**v`` pixels, which is also its envelope's standard
+    deviation. Direction m is ``m * pi / n_directions`` from the rows. The features are ordered by
+    scale, direction, (P, R) and bin. They are invariant to gain and offset, but not to rotation.
+
+    The border is mirrored, and pixels within ``ceil(R)`` of it are not counted. Missing data is
+    filled from the nearest pixel, and pixels within one wavelength of it are not counted.
+
+    Parameters
+    ----------
+    neighborhoods : list of (P, R), or one such list per plane, default=((8, 1),)
+        P points, up to 32, on a circle of radius R.
+    mapping : {"riu2", "u2", "ri", "raw"}, default="riu2"
+        Which patterns share a bin, as in `VarianceLBPHistogram`.
+    n_scales : int, default=5
+        Up to 9.
+    n_directions : int, default=8
+        Up to 32.
+    n_jobs : int, optional
+        Threads to spread the images over; -1 for all cores.
+    memory : str, path or ImageCache, optional
+        A folder in which to cache each image's features.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    n_planes_in_ : int
+        Planes per image seen in `fit`.
+
+    References
+    ----------
+    Y. Su, D. Tao, X. Li and X. Gao, "Texture representation in AAM using Gabor wavelet and local
+    binary patterns", IEEE International Conference on Systems, Man and Cybernetics, 2009.
+
+    Examples
+    --------
+    >>> from skimage.data import brick, grass
+    >>> from skltexture import GaborLBPHistogram
+    >>> GaborLBPHistogram().fit_transform([brick(), grass()]).shape
+    (2, 400)
+    """
+
+    def __init__(
+        self,
+        neighborhoods: Sequence[Any] = ((8, 1),),
+        *,
+        mapping: str = "riu2",
+        n_scales: int = 5,
+        n_directions: int = 8,
+        n_jobs: int | None = None,
+        memory: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.neighborhoods = neighborhoods
+        self.mapping = mapping
+        self.n_scales = n_scales
+        self.n_directions = n_directions
+        self.n_jobs = n_jobs
+        self.memory = memory
+        self.verbose = verbose
+
+    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+        """Label each response's magnitude once for each neighbourhood."""
+        if not (neighborhoods := self._neighborhoods_of(index)):
+            return
+        standard = standardize(plane)
+        reach = max(ring_margin(radius) for _, radius in neighborhoods)
+        for scale in range(self.n_scales):
+            wavelength = 4 * 2 ** (scale / 2)
+            margin = max(math.ceil(wavelength), reach)
+            skipped = skip_holes(np.zeros(plane.shape, np.int32), plane, margin)
+            for magnitude in _magnitudes(standard, wavelength, int(self.n_directions)):
+                for n_points, radius in neighborhoods:
+                    label_map = lbp_labels(magnitude, n_points, radius, self.mapping, TIE)
+                    np.bitwise_or(label_map.labels, skipped, out=label_map.labels)
+                    yield label_map
+
+    def bin_names(self, index: int) -> list[str]:
+        """Name a plane's features by scale, direction, P, R and bin."""
+        return [
+            f"gabor_scale{scale}_direction{direction}_P{n_points}_R{radius:g}_bin{label}"
+            for scale, direction in np.ndindex(self.n_scales, self.n_directions)
+            for n_points, radius in self._neighborhoods_of(index)
+            for label in range(n_labels(self.mapping, n_points))
+        ]
+
+    def _check_params(self) -> None:
+        n_scales = check_integer("n_scales", self.n_scales, 1, 9)
+        n_directions = check_integer("n_directions", self.n_directions, 1, 32)
+        self._check_neighborhoods(self.mapping, n_scales * n_directions)
+
+
+def _magnitudes(standard: np.ndarray, wavelength: float, n_directions: int) -> list[np.ndarray]:
+    """Filter in every direction. The wave is separable, and a mirrored one shares its parts."""
+    magnitudes = {}
+    for direction in range(n_directions // 2 + 1):
+        angle = math.pi * direction / n_directions
+        parts = np.zeros((2, 2, *standard.shape), np.float32)
+        for across, row_taps in enumerate(_wave(wavelength, math.cos(angle))):
+            rows = filter_rows(standard, row_taps, "reflect")
+            for down, column_taps in enumerate(_wave(wavelength, math.sin(angle))):
+                filter_columns(rows, column_taps, parts[across, down])
+        both = np.empty((2, *standard.shape), np.float32)
+        _combine(*parts.reshape(4, -1), *both.reshape(2, -1))
+        magnitudes[n_directions - direction], magnitudes[direction] = both[1], both[0]
+    return [magnitudes[direction] for direction in range(n_directions)]
+
+
+@functools.lru_cache(maxsize=512)
+def _wave(wavelength: float, slope: float) -> tuple[Taps, ...]:
+    """Return the cosine along one axis, and the sine unless it is 0.
+
+    The kernel's constant term, exp(-2 pi^2), is below the precision of float32 and left out.
+    """
+    x = np.arange(math.ceil(3 * wavelength) + 1) / wavelength
+    wave = np.exp(-(x**2) / 2 + 2j * np.pi * slope * x) / wavelength
+    return (as_taps(wave.real), as_taps(wave.imag, odd=True))[: 2 if abs(slope) > 1e-9 else 1]
+
+
+@kernel
+def _combine(
+    cos_cos: np.ndarray,
+    cos_sin: np.ndarray,
+    sin_cos: np.ndarray,
+    sin_sin: np.ndarray,
+    magnitude: np.ndarray,
+    mirrored: np.ndarray,
+) -> None:
+    """Apply the angle sum formulas, for a direction and for its mirror image."""
+    for out, sign in (magnitude, np.float32(1)), (mirrored, np.float32(-1)):
+        for at in range(len(out)):
+            real, imaginary = cos_cos[at] - sign * sin_sin[at], cos_sin[at] + sign * sin_cos[at]
+            out[at] = np.sqrt(real * real + imaginary * imaginary)

@@ -1,0 +1,148 @@
+"""Median robust extended local binary patterns."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._checks import check_integer, is_sequence
+from .._jit import kernel
+from .._limits import MAX_POINTS
+from ._base import Descriptor
+from ._clbp import join_codes
+from ._counting import LabelMap, skip_margin
+from ._filters import TIE, counted_mean, standardize
+from ._mappings import to_labels
+from ._median import MAX_WINDOW, median
+from ._ring import RUN, ring_for, sample_run
+
+
+class MRELBPHistogram(Descriptor):
+    """Joint histograms of three patterns of local medians, which resist noise (MRELBP).
+
+    The ring at radius r samples medians over windows of side r + 1, or r if that is odd. NI is
+    the riu2 pattern of the samples that reach their own mean. RD is that of the samples that
+    reach the previous ring's, or for the first ring the central 3 x 3 median. CI says whether
+    that median reaches its mean over the image. The features are invariant to rotation, gain
+    and offset.
+
+    Pixels within r of the border or of missing data are not counted. For the medians, the border
+    is mirrored and missing data is filled from the nearest pixel.
+
+    Parameters
+    ----------
+    radii : list of int, default=(2, 4, 6, 8)
+        Increasing radii, from 2 to 17. Each gives 2 (P + 2)^2 features.
+    n_points : int, default=8
+        P, the points on each ring, up to 32.
+    n_jobs : int, optional
+        Threads to spread the images over; -1 for all cores.
+    memory : str, path or ImageCache, optional
+        A folder in which to cache each image's features.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    n_planes_in_ : int
+        Planes per image seen in `fit`.
+
+    References
+    ----------
+    L. Liu, S. Lao, P. Fieguth, Y. Guo, X. Wang and M. Pietikainen, "Median robust extended local
+    binary pattern for texture classification", IEEE Transactions on Image Processing, 2016.
+
+    Examples
+    --------
+    >>> from skimage.data import brick, grass
+    >>> from skltexture import MRELBPHistogram
+    >>> MRELBPHistogram().fit_transform([brick(), grass()]).shape
+    (2, 800)
+    """
+
+    def __init__(
+        self,
+        radii: Sequence[int] = (2, 4, 6, 8),
+        *,
+        n_points: int = 8,
+        n_jobs: int | None = None,
+        memory: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.radii = radii
+        self.n_points = n_points
+        self.n_jobs = n_jobs
+        self.memory = memory
+        self.verbose = verbose
+
+    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+        """Label a plane with NI + (P + 2) (RD + (P + 2) CI), once for each radius."""
+        n_points, size = int(self.n_points), int(self.n_points) + 2
+        standard = standardize(plane)
+        centres = median(standard, 3).ravel()
+        inner, inner_ring = centres, ring_for(standard, n_points, 0)
+        for radius in map(int, self.radii):
+            outer = median(standard, radius | 1).ravel() if radius > 3 else centres
+            ring = ring_for(standard, n_points, radius)
+            codes = np.zeros((2, *plane.shape), np.uint32)
+            aligned = inner[int(ring.centre - inner_ring.centre) :]
+            _compare(outer, *ring[:3], aligned, *inner_ring[:2], centres, *codes.reshape(2, -1))
+            labels, radial = to_labels(codes, "riu2", n_points)
+            flat = skip_margin(labels, plane, radius).ravel()
+            join_codes(flat, radial.ravel(), centres, counted_mean(centres, flat) - TIE, size)
+            yield LabelMap(labels, 2 * size**2)
+            inner, inner_ring = outer, ring
+
+    def bin_names(self, index: int) -> list[str]:
+        """Name a plane's features by radius and the value of each pattern."""
+        return [
+            f"mrelbp_R{radius}_NI{neighbours}_RD{radial}_CI{centre}"
+            for radius in self.radii
+            for centre, radial, neighbours in np.ndindex(2, self.n_points + 2, self.n_points + 2)
+        ]
+
+    def _check_params(self) -> None:
+        check_integer("n_points", self.n_points, 1, MAX_POINTS)
+        if not (is_sequence(self.radii) and len(self.radii)):
+            raise ValueError(f"radii must be a list such as [2, 4, 6, 8], got {self.radii!r}.")
+        radii = [check_integer("Each of radii", radius, 2, MAX_WINDOW) for radius in self.radii]
+        if any(inner >= outer for inner, outer in itertools.pairwise(radii)):
+            raise ValueError(f"radii must increase, got {self.radii!r}.")
+
+    def _min_size(self) -> int:
+        return 2 * int(max(self.radii)) + 1
+
+
+@kernel
+def _compare(
+    outer: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    centre: np.uint64,
+    inner: np.ndarray,
+    inner_offsets: np.ndarray,
+    inner_weights: np.ndarray,
+    centres: np.ndarray,
+    neighbour_codes: np.ndarray,
+    radial_codes: np.ndarray,
+) -> None:
+    n_windows, n_points = len(outer) - 2 * np.int64(centre), len(offsets)
+    samples = np.empty((n_points, RUN), np.float32)
+    below, sums = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
+    share = np.float32(1 / n_points)
+    for start in range(0, n_windows, RUN):
+        length, first = min(RUN, n_windows - start), start + np.int64(centre)
+        bases, neighbour, radial = centres[first:], neighbour_codes[first:], radial_codes[first:]
+        sums.fill(0)
+        for point in range(n_points):
+            sample, bit = samples[point][:length], np.uint32(1 << point)
+            sample_run(outer[start:], offsets, weights, point, bases, sample)
+            sample_run(inner[start:], inner_offsets, inner_weights, point, bases, below[:length])
+            for x in range(length):
+                sums[x] += sample[x]
+                radial[x] |= bit if sample[x] >= below[x] - TIE else np.uint32(0)
+        for point in range(n_points):
+            sample, bit = samples[point][:length], np.uint32(1 << point)
+            for x in range(length):
+                neighbour[x] |= bit if sample[x] >= share * sums[x] - TIE else np.uint32(0)
