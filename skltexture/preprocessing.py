@@ -129,10 +129,16 @@ class ImagePreprocessor(ImageTransformer):
         return fitted / own if fitted and own else 1.0
 
 
-def rescale(planes: np.ndarray, scale: float, *, gain: float = 1.0) -> np.ndarray:
-    """Resample contiguous float planes ``(..., H, W)``, and multiply their values by ``gain``."""
+def rescale(
+    planes: np.ndarray, scale: float | tuple[float, float], *, gain: float = 1.0
+) -> np.ndarray:
+    """Resample contiguous float planes ``(..., H, W)``, and multiply their values by ``gain``.
+
+    ``scale`` is one factor, or one for the height and one for the width.
+    """
     *leading, height, width = planes.shape
-    new_height, new_width = (max(round(side * scale), 1) for side in (height, width))
+    down, across = scale if isinstance(scale, tuple | list) else (scale, scale)
+    new_height, new_width = max(round(height * down), 1), max(round(width * across), 1)
     check_image_size(new_height, new_width)
     rescaled = np.empty((*leading, new_height, new_width), planes.dtype)
     rows, columns = _tent_filters(height, new_height), _tent_filters(width, new_width)

@@ -11,6 +11,8 @@ from sklearn.pipeline import make_pipeline
 from skltexture import VarianceLBPHistogram
 from skltexture.preprocessing import ImagePreprocessor, rescale
 
+SCALES = st.floats(0.01, 4)
+
 
 def prepare(image, **parameters):
     return ImagePreprocessor(**parameters).fit_transform([image])[0]
@@ -23,7 +25,7 @@ def plain_weights(length, new_length):
     return weights / weights.sum(axis=1, keepdims=True)
 
 
-@given(st.integers(1, 40), st.integers(1, 40), st.floats(0.01, 4))
+@given(st.integers(1, 40), st.integers(1, 40), SCALES | st.tuples(SCALES, SCALES))
 def test_rescale_matches_the_plain_version_and_pillow(height, width, scale):
     plane = np.random.default_rng(height).random((height, width), np.float32)
     rescaled = rescale(plane, scale)
