@@ -1,0 +1,6 @@
+from ._features import TextureFeatures as TextureFeatures
+from ._recommended import TextureClassifier as TextureClassifier
+from ._recommended import make_texture_classifier as make_texture_classifier
+from ._ridge import KernelRidgeClassifier as KernelRidgeClassifier
+from ._scaling import BlockScaler as BlockScaler
+from ._views import AlteredView as AlteredView

@@ -1,0 +1,176 @@
+"""Kernel ridge regression on one-hot labels, in time and memory linear in the rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.special import softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+
+from .._checks import check_integer, check_real
+from ._calibration import N_FOLDS, assign_folds, fit_sharpness
+
+MAX_LANDMARKS = 10_000
+
+_BATCH = 1024
+_MAX_SCORES = 2**22  # Held-out scores per fold. One number is fitted to them, so this is plenty.
+_JITTER = 1e-13  # Of the trace: above the sums' rounding, so that repeated rows are harmless.
+
+
+class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
+    """Kernel ridge classifier with a Gaussian kernel and calibrated probabilities.
+
+    Each class's score is a ridge regression of its one-hot label. The kernel's width follows the
+    training rows' spread, so the features' units do not matter. Up to ``max_landmarks`` rows the
+    solution is exact. Past that, every row still enters the fit, but the kernel is centred on a
+    sample of them (the Nystroem method).
+
+    Probabilities are a softmax of the scores, as sharp as five-fold cross-validation on the
+    training rows supports.
+
+    Parameters
+    ----------
+    alpha : float, default=0.01
+        The ridge penalty, above 0.
+    gamma : float, default=1
+        The kernel is ``exp(-gamma * d**2 / mean d**2)``, with the mean over pairs of training rows.
+    max_landmarks : int, default=2500
+        The most rows to keep, up to 10,000. Memory grows with its square.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    center_ : ndarray of shape (n_features,)
+    unit_ : float
+        The kernel is ``exp(-d**2)`` between rows taken as ``(X - center_) / unit_``.
+    landmarks_ : ndarray of shape (n_landmarks, n_features)
+        The rows kept, taken that way.
+    dual_coef_ : ndarray of shape (n_landmarks, n_classes)
+    sharpness_ : float
+        The factor on the scores inside the softmax.
+
+    References
+    ----------
+    C. Williams and M. Seeger, "Using the Nystroem method to speed up kernel machines", NIPS 2000.
+    C. Guo, G. Pleiss, Y. Sun and K. Weinberger, "On calibration of modern neural networks",
+    ICML 2017.
+
+    Examples
+    --------
+    >>> from skltexture.classification import KernelRidgeClassifier
+    >>> model = KernelRidgeClassifier().fit([[0], [1], [8], [9]], ["a", "a", "b", "b"])
+    >>> model.predict([[2], [7]]).tolist()
+    ['a', 'b']
+    """
+
+    def __init__(self, alpha: float = 0.01, *, gamma: float = 1, max_landmarks: int = 2500) -> None:
+        self.alpha = alpha
+        self.gamma = gamma
+        self.max_landmarks = max_landmarks
+
+    def fit(self, X: Any, y: Any, groups: Any = None, is_copy: Any = None) -> Self:
+        """Fit the scores, and calibrate them.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,)
+        groups : array-like of shape (n_samples,), optional
+            Calibration holds out the rows of a group together.
+        is_copy : array-like of bool, shape (n_samples,), optional
+            Rows made up from others. They are trained on, but say nothing about calibration.
+
+        Returns
+        -------
+        self
+        """
+        self._check_params()
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        check_classification_targets(y)
+        check_consistent_length(X, groups, is_copy)
+        self.classes_, classes = np.unique(y, return_inverse=True)
+        folds = assign_folds(classes, np.arange(len(X)) if groups is None else np.asarray(groups))
+        is_real = np.ones(len(X), bool) if is_copy is None else ~np.asarray(is_copy, bool)
+
+        self.center_ = X.mean(axis=0)
+        self.unit_ = float(np.sqrt(2 * X.var(axis=0).sum() / self.gamma)) or 1.0
+        landmarks = X[sample_evenly(classes, self.max_landmarks)]
+        self.landmarks_ = (landmarks - self.center_) / self.unit_
+
+        # The normal equations add up over rows, so leaving a fold out is a subtraction.
+        parts = {fold: self._equations(X, classes, folds == fold) for fold in np.unique(folds)}
+        gram, targets = (sum(sums) for sums in zip(*parts.values(), strict=True))
+        gram += self.alpha * self._kernel(landmarks)
+        gram[np.diag_indices_from(gram)] += _JITTER * gram.trace()
+        self.dual_coef_ = _solve(gram, targets)
+
+        scores, truths = [np.empty((0, len(self.classes_)))], [classes[:0]]
+        for fold in sorted(parts.keys() & range(N_FOLDS)):
+            is_known = np.isin(classes, classes[folds != fold])
+            rows = np.flatnonzero((folds == fold) & is_real & is_known)
+            if not len(rows):
+                continue
+            rows = rows[:: 1 + len(rows) * len(self.classes_) // _MAX_SCORES]
+            fold_gram, fold_targets = parts[fold]
+            scores.append(self._scores(X[rows], _solve(gram - fold_gram, targets - fold_targets)))
+            truths.append(classes[rows])
+        self.sharpness_ = fit_sharpness(np.concatenate(scores), np.concatenate(truths))
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the likeliest class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Return each row's probabilities, in the order of ``classes_``."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return softmax(self.sharpness_ * self._scores(X, self.dual_coef_), axis=1)
+
+    def _check_params(self) -> None:
+        check_real("alpha", self.alpha, above=True)
+        check_real("gamma", self.gamma, above=True)
+        check_integer("max_landmarks", self.max_landmarks, 1, MAX_LANDMARKS)
+
+    def _kernel(self, X: np.ndarray) -> np.ndarray:
+        rows = (X - self.center_) / self.unit_
+        exponents = 2 * rows @ self.landmarks_.T
+        exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
+        exponents -= np.einsum("ij,ij->i", self.landmarks_, self.landmarks_)
+        return np.exp(exponents, out=exponents)
+
+    def _scores(self, X: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        scores = np.empty((len(X), len(self.classes_)))
+        for batch in gen_batches(len(X), _BATCH):
+            scores[batch] = self._kernel(X[batch]) @ coefficients
+        return scores
+
+    def _equations(
+        self, X: np.ndarray, classes: np.ndarray, is_member: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return K'K and K'Y over some rows, where K is their kernel and Y their one-hot labels."""
+        members, n_landmarks = np.flatnonzero(is_member), len(self.landmarks_)
+        gram = np.zeros((n_landmarks, n_landmarks))
+        targets = np.zeros((len(self.classes_), n_landmarks))
+        one_hot = sparse.eye_array(len(self.classes_), format="csr")
+        for batch in gen_batches(len(members), _BATCH):
+            kernel = self._kernel(X[members[batch]])
+            gram += kernel.T @ kernel
+            targets += one_hot[classes[members[batch]]].T @ kernel
+        return gram, targets.T
+
+
+def _solve(gram: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    return linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), targets)
+
+
+def sample_evenly(classes: np.ndarray, count: int) -> np.ndarray:
+    """Draw up to ``count`` rows, from each class in turn, so that rare classes keep all theirs."""
+    shuffled = np.random.default_rng(0).permutation(len(classes))
+    order = shuffled[np.argsort(classes[shuffled], kind="stable")]
+    ranks = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return np.sort(order[np.argsort(ranks, kind="stable")[:count]])

@@ -1,0 +1,149 @@
+"""Altered copies of an image, to train on beside it."""
+
+import math
+
+import numpy as np
+
+from .._base import ImageTransformer
+from .._checks import check_real
+from .._images import Picture
+from ..descriptors._filters import fill_holes, moments
+from ..preprocessing import rescale
+from ._features import MIN_SIDE
+from ._pyramid import black_level, bounding_box, counted_pixels
+
+_SMALLEST_SHARE = 0.25  # Of a view's pixels, in proportion to the image's, that must have data.
+
+
+class AlteredView(ImageTransformer):
+    """Show each image as another photograph of the same surface might.
+
+    The output is floating point, and its units are arbitrary. It is never larger than the input:
+    zooming in shows a part. Nor is it shrunk below 16 pixels a side. Colour stays colour, and
+    missing data stays missing. The same image always gives the same view.
+
+    Parameters
+    ----------
+    zoom : float, default=1
+        Magnification, from 1/16 to 16.
+    stretch : float, default=1
+        Further magnification of the width alone, as from a slanted camera, from 1/16 to 16.
+    crop : float, default=1
+        The share of the height and of the width to keep.
+    position : float, default=0.5
+        Where the part that is kept lies: 0 at the top left, 1 at the bottom right.
+    gamma : float, default=1
+        The power to raise brightness to, from 0.1 to 10. Above 1 the light is harsher.
+    shading : float, default=0
+        How much the light varies across the image, as a share of its brightness, up to 1.
+    noise : float, default=0
+        The standard deviation of added noise, as a share of the mean brightness, up to 1.
+        In very faint images, noise and shading are reduced so that they do not drown the texture.
+
+    Attributes
+    ----------
+    n_planes_in_ : int
+        Planes per image seen in `fit`.
+
+    Examples
+    --------
+    >>> from skimage.data import brick
+    >>> from skltexture.classification import AlteredView
+    >>> AlteredView(0.5, stretch=0.5, noise=0.02).fit_transform([brick()]).shape
+    (1, 256, 128)
+    """
+
+    _worth_caching = False
+
+    def __init__(
+        self,
+        zoom: float = 1,
+        *,
+        stretch: float = 1,
+        crop: float = 1,
+        position: float = 0.5,
+        gamma: float = 1,
+        shading: float = 0,
+        noise: float = 0,
+    ) -> None:
+        self.zoom = zoom
+        self.stretch = stretch
+        self.crop = crop
+        self.position = position
+        self.gamma = gamma
+        self.shading = shading
+        self.noise = noise
+
+    def set_output(self, *, transform: str | None = None) -> "AlteredView":
+        """Do nothing: images are no table."""
+        return self
+
+    def _check_params(self) -> None:
+        for name in "zoom", "stretch":
+            check_real(name, getattr(self, name), 1 / 16, 16)
+        for name in "position", "shading", "noise":
+            check_real(name, getattr(self, name), 0, 1)
+        check_real("crop", self.crop, 0, 1, above=True)
+        check_real("gamma", self.gamma, 0.1, 10)
+
+    def _transform_picture(self, picture: Picture) -> np.ndarray:
+        planes = picture.planes if picture.rgb is None else np.moveaxis(picture.rgb, 2, 0)
+        planes = planes.astype(picture.planes.dtype, order="C")
+        if picture.has_holes:
+            planes = self._reframe_with_holes(np.where(np.isnan(picture.planes), np.nan, planes))
+        else:
+            planes = self._reframe(planes)
+        planes = self._relight(planes)
+        if picture.rgb is not None:
+            return planes.transpose(1, 2, 0)
+        return planes if picture.is_stack else planes[0]
+
+    def _reframe(self, planes: np.ndarray) -> np.ndarray:
+        """Crop and rescale. Unlike the input, the result is always a new array."""
+        windows, scales = [], []
+        for side, zoom in zip(planes.shape[1:], (self.zoom, self.zoom * self.stretch), strict=True):
+            smallest = min(side, MIN_SIDE)
+            kept = max(round(side * self.crop / max(zoom, 1)), math.ceil(smallest / max(zoom, 1)))
+            start = round((side - kept) * self.position)
+            windows.append(slice(start, start + kept))
+            scales.append(min(max(zoom, smallest / kept), side / kept))
+        window = planes[:, *windows].copy()
+        return window if scales == [1, 1] else rescale(window, tuple(scales))
+
+    def _reframe_with_holes(self, planes: np.ndarray) -> np.ndarray:
+        """Reframe the region that has data, or leave it be if too little of it would remain."""
+        box = bounding_box(~np.isnan(planes).all(axis=0))
+        region = planes[:, *box]
+        if min(region.shape[1:]) < MIN_SIDE:
+            return planes
+        has_data = ~np.isnan(region)
+        remains = self._reframe(has_data.astype(planes.dtype)) > 0.5
+        if not all(map(_is_enough, remains, has_data)):
+            return planes
+        return np.where(remains, self._reframe(np.array(list(map(fill_holes, region)))), np.nan)
+
+    def _relight(self, planes: np.ndarray) -> np.ndarray:
+        if (self.gamma, self.shading, self.noise) == (1, 0, 0):
+            return planes
+        planes -= black_level(planes)
+        mean, deviation = moments(planes)
+        if not deviation:
+            return planes
+        planes /= mean
+        contrast = max(moments(plane)[1] for plane in planes)
+        if self.gamma != 1:
+            planes **= self.gamma
+        if self.shading:
+            down, across = (np.linspace(-1, 1, side) for side in planes.shape[1:])
+            light = down[:, None] + 2 / 3 * np.cos(3 * across)
+            planes *= np.exp(min(self.shading, 10 * contrast) * light)
+        if self.noise:
+            grain = np.random.default_rng(0).standard_normal(planes.shape[1:], np.float32)
+            planes += min(self.noise, 2 * contrast) * grain
+        return np.maximum(planes, 0, out=planes)
+
+
+def _is_enough(remains: np.ndarray, has_data: np.ndarray) -> bool:
+    """Say whether a view keeps a fair share of data, and a pixel whose neighbours all have it."""
+    is_fair = remains.mean() >= _SMALLEST_SHARE * has_data.mean()
+    return bool(is_fair and counted_pixels(remains).any())
