@@ -1,0 +1,5 @@
+"""One image to a map of its textures."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,133 @@
+"""A grid of small cells over an image, and each cell's histograms."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage, sparse
+from sklearn.utils.extmath import randomized_svd
+
+from .._jit import kernel
+from ..descriptors._counting import LabelMap
+from ._windows import kernel_arrays
+
+CELLS_PER_WINDOW = 4
+_CELLS_PER_SIDE = 64
+_SMALLEST_CELL = 6
+_LARGEST_CELL = 32
+_MAX_CELLS = 2**18
+_MAX_NUMBERS = 2**28
+_N_COMPONENTS = 20
+_MIN_COVER = 0.6
+
+
+class Layer(NamedTuple):
+    """A label map, and its part in segmenting."""
+
+    label_map: LabelMap
+    importance: float = 1.0
+    is_sharp: bool = True  # Whether its labels are local enough to place a boundary by.
+
+
+def automatic_window(n_pixels: int) -> int:
+    """Return the window for an image with this many pixels of data."""
+    cell = round(math.sqrt(n_pixels) / _CELLS_PER_SIDE)
+    return CELLS_PER_WINDOW * min(max(cell, _SMALLEST_CELL), _LARGEST_CELL)
+
+
+class Grid:
+    """Cells a quarter of a window wide. They tile the image, so their sides differ by a pixel."""
+
+    def __init__(self, image_shape: tuple[int, ...], window: float) -> None:
+        self.image_shape, self.window = (image_shape[0], image_shape[1]), window
+        height, width = image_shape
+        side = max(window / CELLS_PER_WINDOW, 2)
+        self.shape = max(round(height / side), 1), max(round(width / side), 1)
+        self.rows = np.arange(height) * self.shape[0] // height
+        self.columns = np.arange(width) * self.shape[1] // width
+        self.size = self.shape[0] * self.shape[1]
+
+    def count(self, label_map: LabelMap) -> tuple[np.ndarray, np.ndarray]:
+        """Return each cell's sum of weights per label, and how many pixels it counts."""
+        labels, weights = kernel_arrays(label_map)
+        if labels.shape != self.image_shape:
+            raise ValueError(f"A label map must have its image's shape, got {labels.shape}.")
+        sums = np.zeros((*self.shape, label_map.n_labels), np.float32)
+        _count_cells(labels, weights, self.rows, self.columns, sums)
+        if weights.size:
+            return sums, self.count(LabelMap(labels, label_map.n_labels))[1]
+        return sums, sums @ np.ones(label_map.n_labels, np.float32)
+
+
+def cell_features(grid: Grid, maps: list[Layer]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the square roots of each cell's histograms, and which cells were measured.
+
+    A cell that counts few pixels has a spiky histogram, and would pass for a texture of its own.
+    It is left out, and takes the features of the nearest measured cell.
+    """
+    blocks, measured, n_bins = [], np.ones(grid.shape, bool), 0
+    for label_map, importance, _ in maps:
+        n_bins += label_map.n_labels
+        if grid.size > _MAX_CELLS or grid.size * n_bins > _MAX_NUMBERS:
+            raise ValueError(
+                f"{grid.size:,} cells of {n_bins:,} bins or more are past the limits of "
+                f"{_MAX_CELLS:,} cells and {_MAX_NUMBERS:,} numbers. Pass a larger window, or "
+                "features with fewer bins."
+            )
+        sums, counts = grid.count(label_map)
+        typical = np.median(counts[counts > 0]) if counts.any() else 1
+        measured &= counts >= _MIN_COVER * typical
+        sums *= (importance**2 / np.maximum(counts, 1))[..., None]
+        blocks.append(np.sqrt(np.abs(sums, out=sums), out=sums))
+    if not measured.any():
+        raise ValueError(
+            "Nothing is left to count: every pixel lies next to the border or to missing data. "
+            "Pass a larger region, or features with a smaller neighbourhood."
+        )
+    return fill_cells(np.concatenate(blocks, axis=2), measured), measured
+
+
+def fill_cells(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give each other cell, in place, the value of the nearest known one."""
+    if not known.all():
+        ys, xs = ndimage.distance_transform_edt(~known, return_distances=False, return_indices=True)
+        values[~known] = values[ys[~known], xs[~known]]
+    return values
+
+
+def group_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return the mean of each label's rows. Every label up to the highest must occur."""
+    members = sparse.csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
+    return members @ points / np.bincount(labels)[:, None]
+
+
+def smooth(cells: np.ndarray, sigma: float) -> np.ndarray:
+    """Average cells over a Gaussian window."""
+    return ndimage.gaussian_filter(cells, sigma, truncate=2.5, axes=(0, 1))
+
+
+def main_directions(features: np.ndarray, measured: np.ndarray) -> np.ndarray:
+    """Return the principal axes of the windows' features, as columns."""
+    for _ in range(2):  # Halve each axis in turn.
+        features = (features[:-1:2] + features[1::2] if len(features) > 1 else features).swapaxes(
+            0, 1
+        )
+        measured = (measured[:-1:2] | measured[1::2] if len(measured) > 1 else measured).T
+    windows = smooth(features, 0.7)
+    windows = windows[measured] if measured.any() else windows[0]
+    windows -= windows.mean(axis=0)
+    n_components = min(_N_COMPONENTS, *windows.shape)
+    return randomized_svd(windows, n_components, n_iter=2, random_state=0)[2].T
+
+
+@kernel
+def _count_cells(
+    labels: np.ndarray, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray, sums: np.ndarray
+) -> None:
+    n_labels = sums.shape[2]
+    for y in range(len(labels)):
+        row, cells = labels[y], sums[rows[y]]
+        for x in range(len(row)):
+            label = np.uint32(row[x])
+            if label < n_labels:
+                cells[np.uint64(columns[x]), label] += weights[y, x] if weights.size else 1

@@ -1,0 +1,30 @@
+"""Comparing the grey levels of two images that may be stored differently."""
+
+import numpy as np
+
+from .._images import Picture
+from ..descriptors._filters import moments
+
+
+def full_scale(picture: Picture, data_range: float | None) -> float:
+    """Return the value of white."""
+    if data_range is not None:
+        return float(data_range)
+    is_small_integer = picture.dtype.kind in "iu" and picture.dtype.itemsize <= 2
+    return 256.0**picture.dtype.itemsize - 1 if is_small_integer else 1.0
+
+
+def check_units(picture: Picture, fitted_scale: float, fitted_moments: np.ndarray) -> None:
+    """Refuse an image that is plainly in other units than the fit, of this mean and spread."""
+    scale = full_scale(picture, None)
+    if scale == fitted_scale != 1:
+        return
+    level = np.hypot(*moments(picture.planes[0])) / scale
+    fitted_level = np.hypot(*fitted_moments)
+    leeway = 32 if scale == fitted_scale else 8
+    if level and fitted_level and not 1 / leeway < level / fitted_level < leeway:
+        raise ValueError(
+            f"This {picture.dtype} image is {level / fitted_level:.3g} times as bright as the one "
+            f"in fit, taking white as {scale:g} here and {fitted_scale:g} there. Pass both in the "
+            "same units, or set data_range to the value of white."
+        )

@@ -1,0 +1,118 @@
+"""Zeng et al.'s method: k-means on the sorted histogram of the window around every pixel."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._jit import kernel
+from ..descriptors._counting import LabelMap
+from ._kmeans import kmeans, nearest_centres
+from ._windows import SlidingWindows
+
+_N_SAMPLES = 4096
+_N_STARTS = 5
+_N_STEPS = 50
+_STRIP_NUMBERS = 2**17  # A strip of histograms stays in the second-level cache.
+
+
+class WindowFeatures:
+    """Every pixel's histograms, made a strip of rows at a time so that they are never all held."""
+
+    def __init__(self, maps: list[tuple[LabelMap, bool]], window: int) -> None:
+        self.maps, self.window = maps, window  # Each map, and whether to sort its histograms.
+        self.shape = maps[0][0].labels.shape
+        self.n_bins = sum(label_map.n_labels for label_map, _ in maps)
+
+    def strips(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield some of the ascending rows, and their features of shape (bins, pixels)."""
+        sliders = [SlidingWindows(label_map, self.window) for label_map, _ in self.maps]
+        step = max(_STRIP_NUMBERS // (self.n_bins * self.shape[1]), 1)
+        for start in range(0, len(rows), step):
+            strip = rows[start : start + step]
+            features = np.empty((self.n_bins, len(strip) * self.shape[1]), np.float32)
+            rest = features
+            for slider, (label_map, sort) in zip(sliders, self.maps, strict=True):
+                histograms, rest = rest[: label_map.n_labels], rest[label_map.n_labels :]
+                slider.fill(strip, histograms)
+                if sort:
+                    _sort_columns(histograms)
+            yield strip, features
+
+    def at(self, pixels: np.ndarray) -> np.ndarray:
+        """Return the features of some pixels, given as ascending flat indices."""
+        ys, xs = np.divmod(pixels, self.shape[1])
+        picked = []
+        for strip, features in self.strips(np.unique(ys)):
+            inside = slice(*ys.searchsorted([strip[0], strip[-1] + 1]))
+            picked.append(features[:, strip.searchsorted(ys[inside]) * self.shape[1] + xs[inside]])
+        return np.concatenate(picked, axis=1)
+
+
+def cluster_windows(
+    windows: WindowFeatures, has_data: np.ndarray, n_clusters: int, random: np.random.RandomState
+) -> np.ndarray:
+    """Return the k-means centres of a lattice of the pixels that have data."""
+    step = max(math.isqrt(np.count_nonzero(has_data) // _N_SAMPLES), 1)
+    ys, xs = np.nonzero(has_data[step // 2 :: step, step // 2 :: step])
+    pixels = (ys * step + step // 2) * has_data.shape[1] + xs * step + step // 2
+    if len(pixels) < _N_SAMPLES // 2:  # The data is thin, and slips through the lattice.
+        pixels = _thin_out(np.flatnonzero(has_data))
+    return kmeans(_measured(windows.at(pixels)), n_clusters, random, _N_STARTS, _N_STEPS)
+
+
+def marked_centres(windows: WindowFeatures, marks: np.ndarray) -> np.ndarray:
+    """Return the mean features of each class's marked pixels."""
+    n_classes = marks.max() + 1
+    chosen = [_thin_out(np.flatnonzero(marks == index)) for index in range(n_classes)]
+    pixels = np.sort(np.concatenate(chosen))
+    features, classes = windows.at(pixels), marks.ravel()[pixels]
+    return np.array(
+        [_measured(features[:, classes == index]).mean(axis=1) for index in range(n_classes)]
+    )
+
+
+def label_windows(windows: WindowFeatures, centres: np.ndarray) -> np.ndarray:
+    """Label every pixel with its nearest centre, or with -1 if its window counts nothing."""
+    labels = np.empty(windows.shape, np.int32)
+    for strip, features in windows.strips(np.arange(len(labels))):
+        labels[strip] = nearest_centres(features, centres)[0].reshape(len(strip), -1)
+    return labels
+
+
+def _thin_out(pixels: np.ndarray) -> np.ndarray:
+    return pixels[:: max(len(pixels) // _N_SAMPLES, 1)]
+
+
+def _measured(features: np.ndarray) -> np.ndarray:
+    features = features[:, np.isfinite(features).all(axis=0)]
+    if features.size == 0:
+        raise ValueError(
+            "Nothing is left to count: every window lies next to the border or to missing data. "
+            "Pass a larger region or window, or features with a smaller neighbourhood."
+        )
+    return features
+
+
+@kernel
+def _sort_columns(histograms: np.ndarray) -> None:
+    """Put each column in descending order (equation 14), by Batcher's merge exchange.
+
+    Its comparisons do not depend on the values, so each is made on a whole row at once.
+    """
+    n_bins, top = len(histograms), 1
+    while 2 * top < n_bins:
+        top *= 2
+    bit = top
+    while bit > 0:
+        span, wanted, gap = top, 0, bit
+        while gap > 0:
+            for first in range(n_bins - gap):
+                if first & bit == wanted:
+                    upper, lower = histograms[first], histograms[first + gap]
+                    for x in range(len(upper)):
+                        one, other = upper[x], lower[x]
+                        upper[x] = one if one > other else other
+                        lower[x] = other if one > other else one
+            span, wanted, gap = span // 2, bit, span - bit
+        bit //= 2
