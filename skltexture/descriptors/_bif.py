@@ -73,7 +73,7 @@ class BIFHistogram(Descriptor):
         standard, labels = standardize(plane), np.zeros(plane.shape, np.int32)
         for sigma in reversed(self.sigmas):
             derivatives = gaussian_derivatives(standard, float(sigma), 5)
-            _append_class(*derivatives.reshape(5, -1), labels.ravel())
+            _append_class(labels.ravel(), *derivatives.reshape(5, -1))
         skip_holes(labels, plane, math.ceil(max(self.sigmas)))
         yield LabelMap(labels, len(_CLASSES) ** len(self.sigmas))
 
@@ -93,12 +93,12 @@ class BIFHistogram(Descriptor):
 
 @kernel
 def _append_class(
+    labels: np.ndarray,
     lx: np.ndarray,
     ly: np.ndarray,
     lxx: np.ndarray,
     lxy: np.ndarray,
     lyy: np.ndarray,
-    labels: np.ndarray,
 ) -> None:
     for at in range(len(labels)):
         stretch, shear, laplacian = lxx[at] - lyy[at], lxy[at] + lxy[at], lxx[at] + lyy[at]

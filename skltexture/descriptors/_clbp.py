@@ -11,7 +11,7 @@ from ._counting import LabelMap, skip_margin
 from ._filters import TIE, counted_mean, moments
 from ._mappings import to_labels
 from ._neighborhoods import RingDescriptor
-from ._ring import RUN, ring_for, rounding, sample_run
+from ._ring import RUN, flush, ring_for, rounding, sample_run, scratch, tie_floor
 
 # Each variant's histograms, and the parts that each counts jointly, fastest varying first.
 _VARIANTS = {"S/M/C": ("SMC",), "S/M": ("SM",), "S_M/C": ("S", "MC")}
@@ -109,14 +109,14 @@ def clbp_labels(plane: np.ndarray, n_points: int, radius: float, slack: float = 
     Differences up to ``slack`` are ties. For a filtered, standardised plane, pass `TIE`.
     """
     ring, pixels, real = ring_for(plane, n_points, radius), plane.ravel(), plane.dtype.type
-    signs, magnitudes = np.zeros(plane.shape, np.uint32), np.zeros(plane.size, np.uint32)
-    distances = np.zeros_like(pixels)
+    signs, distances = np.empty(plane.shape, np.uint32), np.empty_like(pixels)
     _signs(pixels, *ring[:3], real(slack), rounding(plane.dtype), signs.ravel(), distances)
     labels = skip_margin(to_labels(signs, "riu2", n_points), plane, ring.margin)
 
     mean, deviation = moments(plane)
     tie = max(slack, float(TIE) * deviation)
     mean_distance = counted_mean(distances, labels.ravel()) / int(n_points)
+    magnitudes = distances.view(np.uint32)[: plane.size]  # Fresh memory costs more than the work.
     _magnitudes(pixels, *ring[:3], real(mean_distance - tie), magnitudes)
     size = int(n_points) + 2
     join_codes(labels.ravel(), to_labels(magnitudes, "riu2", n_points), pixels, mean - tie, size)
@@ -129,24 +129,26 @@ def _signs(
     offsets: np.ndarray,
     weights: np.ndarray,
     centre: np.uint64,
-    slack: float,
-    relative_slack: float,
+    slack: np.floating,
+    relative_slack: np.floating,
     codes: np.ndarray,
     distances: np.ndarray,
 ) -> None:
     """Set the bits of `sign_codes`, and sum each pixel's absolute differences on the way."""
     n_windows = len(pixels) - 2 * np.int64(centre)
-    buffer = np.empty(RUN, pixels.dtype)
+    buffer, sums, run = scratch(RUN, pixels), scratch(RUN, pixels), scratch(RUN, codes)
     for start in range(0, n_windows, RUN):
         differences, first = buffer[: n_windows - start], start + np.int64(centre)
-        centres, run, sums = pixels[first:], codes[first:], distances[first:]
+        centres = pixels[first:]
         for point in range(len(offsets)):
             sample_run(pixels[start:], offsets, weights, point, centres, differences)
             bit = np.uint32(1 << point)
             for x in range(len(differences)):
-                above = differences[x] >= -slack - relative_slack * abs(centres[x])
+                above = differences[x] >= tie_floor(centres[x], slack, relative_slack)
                 run[x] |= bit if above else np.uint32(0)
                 sums[x] += abs(differences[x])
+        flush(run, len(differences), codes[first:])
+        flush(sums, len(differences), distances[first:])
 
 
 @kernel
@@ -155,19 +157,20 @@ def _magnitudes(
     offsets: np.ndarray,
     weights: np.ndarray,
     centre: np.uint64,
-    threshold: float,
+    threshold: np.floating,
     codes: np.ndarray,
 ) -> None:
     n_windows = len(pixels) - 2 * np.int64(centre)
-    buffer = np.empty(RUN, pixels.dtype)
+    buffer, run = scratch(RUN, pixels), scratch(RUN, codes)
     for start in range(0, n_windows, RUN):
         differences, first = buffer[: n_windows - start], start + np.int64(centre)
-        centres, run = pixels[first:], codes[first:]
+        centres = pixels[first:]
         for point in range(len(offsets)):
             sample_run(pixels[start:], offsets, weights, point, centres, differences)
             bit = np.uint32(1 << point)
             for x in range(len(differences)):
                 run[x] |= bit if abs(differences[x]) >= threshold else np.uint32(0)
+        flush(run, len(differences), codes[first:])
 
 
 @kernel

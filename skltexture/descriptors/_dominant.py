@@ -115,7 +115,7 @@ class DominantLBPHistogram(RingDescriptor):
     def _count_dominant(self, picture: Picture) -> list[int]:
         self._check_picture(picture)
         enough = self.coverage - 1e-9  # A sum of frequencies can fall short by a rounding error.
-        return [np.searchsorted(each.cumsum(), enough) + 1 for each in self._frequencies(picture)]
+        return [int((each.cumsum() < enough).sum()) + 1 for each in self._frequencies(picture)]
 
     def _learn(self, images: Stream, y: Any) -> None:
         means = iter(np.mean(images.map(self._count_dominant), axis=0))

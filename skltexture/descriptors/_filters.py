@@ -101,8 +101,8 @@ def filter_rows(plane: np.ndarray, taps: Taps, border: str = "edge") -> np.ndarr
     radius, (height, width) = len(taps.weights) - 1, plane.shape
     shape = height + 2 * radius, width
     out = np.empty(shape[0] * width + _VECTOR, np.float32)
-    sources = (_padded_indices(length, radius, border) for length in (height, width))
-    _filter_rows(np.ascontiguousarray(plane, np.float32), *sources, *taps, out)
+    rows, columns = _padded_indices(height, radius, border), _padded_indices(width, radius, border)
+    _filter_rows(np.ascontiguousarray(plane, np.float32), rows, columns, *taps, out)
     return out[:-_VECTOR].reshape(shape)
 
 
@@ -178,7 +178,7 @@ def _rescale(pixels: np.ndarray, mean: float, gain: float, out: np.ndarray) -> N
 # Fused but not reordered, every pixel's sum is rounded alike, so that flat areas stay flat.
 @functools.partial(kernel, fastmath={"contract"})
 def _correlate(
-    source: np.ndarray, stride: int, weights: np.ndarray, parity: float, out: np.ndarray
+    source: np.ndarray, stride: int, weights: np.ndarray, parity: np.float32, out: np.ndarray
 ) -> None:
     """Filter a flat array whose taps lie ``stride`` apart, where all of them fall inside it."""
     radius = len(weights) - 1
@@ -187,7 +187,7 @@ def _correlate(
         middle, weight = source[centre:], weights[0]
         for x in range(len(run)):
             run[x] = weight * middle[x]
-        for tap in range(1, radius - 2, 4):  # Four pairs at a time spare three trips to memory.
+        for tap in range(1, radius + 1, 4):  # Four pairs at a time spare three trips to memory.
             first = _pair(source, centre, stride, weights, tap)
             second = _pair(source, centre, stride, weights, tap + 1)
             third = _pair(source, centre, stride, weights, tap + 2)
@@ -195,10 +195,6 @@ def _correlate(
             for x in range(len(run)):
                 total = run[x] + _term(first, parity, x) + _term(second, parity, x)
                 run[x] = total + _term(third, parity, x) + _term(fourth, parity, x)
-        for tap in range(radius - radius % 4 + 1, radius + 1):
-            pair = _pair(source, centre, stride, weights, tap)
-            for x in range(len(run)):
-                run[x] += _term(pair, parity, x)
 
 
 @kernel
@@ -207,7 +203,7 @@ def _filter_rows(
     rows: np.ndarray,
     columns: np.ndarray,
     weights: np.ndarray,
-    parity: float,
+    parity: np.float32,
     out: np.ndarray,
 ) -> None:
     height, width = plane.shape
@@ -235,10 +231,12 @@ def _pair(
     source: np.ndarray, centre: int, stride: int, weights: np.ndarray, tap: int
 ) -> tuple[Any, ...]:
     """Load a tap's weight and its pixels on both sides, ahead of a loop over pixels."""
-    return weights[tap], source[centre + tap * stride :], source[centre - tap * stride :]
+    last = min(tap, len(weights) - 1)  # Weights of 0 fill up the last group.
+    weight = weights[last] * np.float32(tap == last)
+    return weight, source[centre + last * stride :], source[centre - last * stride :]
 
 
 @inline
-def _term(pair: tuple[Any, ...], parity: float, x: int) -> float:
+def _term(pair: tuple[Any, ...], parity: np.float32, x: int) -> float:
     weight, ahead, behind = pair
     return weight * (ahead[x] + parity * behind[x])

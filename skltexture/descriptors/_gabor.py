@@ -86,14 +86,18 @@ class GaborLBPHistogram(RingDescriptor):
         if not (neighborhoods := self._neighborhoods_of(index)):
             return
         standard = standardize(plane)
+        parts, magnitudes = np.split(
+            np.empty((4 + self.n_directions, *plane.shape), np.float32), [4]
+        )
         reach = max(ring_margin(radius) for _, radius in neighborhoods)
         for scale in range(self.n_scales):
             wavelength = 4 * 2 ** (scale / 2)
             margin = max(math.ceil(wavelength), reach)
             skipped = skip_holes(np.zeros(plane.shape, np.int32), plane, margin)
-            for magnitude in _magnitudes(standard, wavelength, int(self.n_directions)):
+            _filter(standard, wavelength, parts, magnitudes)
+            for magnitude in magnitudes:
                 for n_points, radius in neighborhoods:
-                    label_map = lbp_labels(magnitude, n_points, radius, self.mapping, TIE)
+                    label_map = lbp_labels(magnitude, n_points, radius, self.mapping, float(TIE))
                     np.bitwise_or(label_map.labels, skipped, out=label_map.labels)
                     yield label_map
 
@@ -112,20 +116,24 @@ class GaborLBPHistogram(RingDescriptor):
         self._check_neighborhoods(self.mapping, n_scales * n_directions)
 
 
-def _magnitudes(standard: np.ndarray, wavelength: float, n_directions: int) -> list[np.ndarray]:
-    """Filter in every direction. The wave is separable, and a mirrored one shares its parts."""
-    magnitudes = {}
-    for direction in range(n_directions // 2 + 1):
-        angle = math.pi * direction / n_directions
-        parts = np.zeros((2, 2, *standard.shape), np.float32)
+def _filter(standard: np.ndarray, wavelength: float, parts: np.ndarray, out: np.ndarray) -> None:
+    """Fill ``out`` with each direction's magnitudes, using four planes of ``parts`` on the way.
+
+    The wave is separable, and a direction shares its parts with its mirror image.
+    """
+    flat = out.reshape(len(out), -1)
+    for direction in range(len(out) // 2 + 1):
+        angle = math.pi * direction / len(out)
+        is_along_axis = 2 * direction in (0, len(out))
+        if is_along_axis:
+            parts.fill(0)
         for across, row_taps in enumerate(_wave(wavelength, math.cos(angle))):
             rows = filter_rows(standard, row_taps, "reflect")
             for down, column_taps in enumerate(_wave(wavelength, math.sin(angle))):
-                filter_columns(rows, column_taps, parts[across, down])
-        both = np.empty((2, *standard.shape), np.float32)
-        _combine(*parts.reshape(4, -1), *both.reshape(2, -1))
-        magnitudes[n_directions - direction], magnitudes[direction] = both[1], both[0]
-    return [magnitudes[direction] for direction in range(n_directions)]
+                filter_columns(rows, column_taps, parts[2 * across + down])
+        _magnitude(parts.reshape(4, -1), 1, flat[direction])
+        if not is_along_axis:
+            _magnitude(parts.reshape(4, -1), -1, flat[-direction])
 
 
 @functools.lru_cache(maxsize=512)
@@ -140,16 +148,10 @@ def _wave(wavelength: float, slope: float) -> tuple[Taps, ...]:
 
 
 @kernel
-def _combine(
-    cos_cos: np.ndarray,
-    cos_sin: np.ndarray,
-    sin_cos: np.ndarray,
-    sin_sin: np.ndarray,
-    magnitude: np.ndarray,
-    mirrored: np.ndarray,
-) -> None:
-    """Apply the angle sum formulas, for a direction and for its mirror image."""
-    for out, sign in (magnitude, np.float32(1)), (mirrored, np.float32(-1)):
-        for at in range(len(out)):
-            real, imaginary = cos_cos[at] - sign * sin_sin[at], cos_sin[at] + sign * sin_cos[at]
-            out[at] = np.sqrt(real * real + imaginary * imaginary)
+def _magnitude(parts: np.ndarray, mirror: int, out: np.ndarray) -> None:
+    """Apply the angle sum formulas. ``mirror`` is -1 for the wave that runs right to left."""
+    cos_cos, cos_sin, sin_cos, sin_sin = parts[0], parts[1], parts[2], parts[3]
+    sign = np.float32(mirror)
+    for at in range(len(out)):
+        real, imaginary = cos_cos[at] - sign * sin_sin[at], cos_sin[at] + sign * sin_cos[at]
+        out[at] = np.sqrt(real * real + imaginary * imaginary)

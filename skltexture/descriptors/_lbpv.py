@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from .._jit import kernel
-from ._counting import LabelMap
-from ._filters import standardize
-from ._lbp import lbp_labels
-from ._mappings import n_labels
+from ._counting import LabelMap, skip_margin
+from ._filters import moments
+from ._mappings import n_labels, to_labels
 from ._neighborhoods import RingDescriptor
-from ._ring import RUN, ring_for, sample_run
+from ._ring import RUN, flush, ring_for, rounding, sample_run, scratch, tie_floor
 
 _DEVIATION = 20  # The paper rescales every image to this standard deviation.
 
@@ -72,13 +71,23 @@ class LBPVHistogram(RingDescriptor):
 
     def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
         """Label and weight a plane once for each neighbourhood."""
-        standard = standardize(plane)
+        _, deviation = moments(plane)
+        gain = plane.dtype.type(
+            _DEVIATION / max(deviation, _DEVIATION * float(np.finfo(plane.dtype).tiny))
+        )
         for n_points, radius in self._neighborhoods_of(index):
-            variances = np.zeros_like(standard)
-            _variances(
-                standard.ravel(), *ring_for(standard, n_points, radius)[:3], variances.ravel()
+            ring = ring_for(plane, n_points, radius)
+            codes, variances = np.zeros(plane.shape, np.uint32), np.zeros(plane.shape, plane.dtype)
+            _signs_and_variances(
+                plane.ravel(),
+                *ring[:3],
+                rounding(plane.dtype),
+                gain,
+                codes.ravel(),
+                variances.ravel(),
             )
-            yield lbp_labels(plane, n_points, radius, self.mapping)._replace(weights=variances)
+            labels = skip_margin(to_labels(codes, self.mapping, n_points), plane, ring.margin)
+            yield LabelMap(labels, n_labels(self.mapping, n_points), variances)
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by P, R and bin."""
@@ -93,20 +102,34 @@ class LBPVHistogram(RingDescriptor):
 
 
 @kernel
-def _variances(
-    pixels: np.ndarray, offsets: np.ndarray, weights: np.ndarray, centre: np.uint64, out: np.ndarray
+def _signs_and_variances(
+    pixels: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    centre: np.uint64,
+    relative_slack: np.floating,
+    gain: np.floating,
+    codes: np.ndarray,
+    variances: np.ndarray,
 ) -> None:
-    n_windows = len(pixels) - 2 * np.int64(centre)
-    buffer, sums = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
-    share, gain = np.float32(1 / len(offsets)), np.float32(_DEVIATION**2 / len(offsets))
+    """Set the bits of `sign_codes`, and find the variance of each ring times ``gain``."""
+    n_windows, zero = len(pixels) - 2 * np.int64(centre), np.float32(0)
+    buffer, sums, squares = scratch(RUN, pixels), scratch(RUN, pixels), scratch(RUN, pixels)
+    run, share = scratch(RUN, codes), np.float32(1 / len(offsets))
     for start in range(0, n_windows, RUN):
         differences, first = buffer[: n_windows - start], start + np.int64(centre)
-        squares = out[first:]
-        sums.fill(0)
+        centres = pixels[first:]
         for point in range(len(offsets)):
-            sample_run(pixels[start:], offsets, weights, point, pixels[first:], differences)
+            sample_run(pixels[start:], offsets, weights, point, centres, differences)
+            bit = np.uint32(1 << point)
             for x in range(len(differences)):
-                sums[x] += differences[x]
-                squares[x] += differences[x] * differences[x]
+                above = differences[x] >= tie_floor(centres[x], zero, relative_slack)
+                run[x] |= bit if above else np.uint32(0)
+            for x in range(len(differences)):
+                scaled = gain * differences[x]
+                sums[x] += scaled
+                squares[x] += scaled * scaled
         for x in range(len(differences)):
-            squares[x] = gain * max(squares[x] - share * sums[x] * sums[x], np.float32(0))
+            squares[x], sums[x] = share * max(squares[x] - share * sums[x] * sums[x], zero), 0
+        flush(run, len(differences), codes[first:])
+        flush(squares, len(differences), variances[first:])

@@ -128,8 +128,8 @@ def _quantize(
     gradient: np.ndarray,
     laplacian: np.ndarray,
     curvature: np.ndarray,
-    strong_gradient: float,
-    strong_curvature: float,
+    strong_gradient: np.float32,
+    strong_curvature: np.float32,
     codes: np.ndarray,
     ratios: np.ndarray,
 ) -> None:

@@ -10,6 +10,7 @@ import functools
 import numpy as np
 
 from .._jit import kernel
+from ._ring import scratch
 
 _RUN = 128  # Pixels at a time, so that all live wires stay in the first-level cache.
 _SLOT = _RUN + 16  # A wire is read up to 16 pixels further on.
@@ -96,7 +97,7 @@ def _program(window: int) -> tuple[np.ndarray, np.ndarray]:
 def _run_network(
     pixels: np.ndarray, width: int, program: np.ndarray, rows: np.ndarray, out: np.ndarray
 ) -> None:
-    wires = np.zeros(np.int64(program.max()) + _SLOT, np.float32)
+    wires = scratch(int(np.int64(program.max())) + _SLOT, pixels)
     n_valid = _RUN - len(rows) + 1
     for start in range(0, len(out), n_valid):
         for row in range(len(rows)):

@@ -1,5 +1,6 @@
 """Monogenic-LBP: local binary patterns joined with local phase and surface type."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -10,10 +11,14 @@ import scipy.fft
 from .._checks import check_integer, check_real
 from .._jit import kernel
 from .._limits import MAX_RADIUS
-from ._counting import LabelMap, skip_holes, skip_margin
+from ._counting import LabelMap, skip_holes
 from ._filters import TIE, standardize
 from ._lbp import lbp_labels
 from ._neighborhoods import RingDescriptor
+from ._ring import ring_margin
+
+# Past this value of 2 pi rho w, a band-pass filter is below a millionth of its peak.
+_STOP_BAND = 20.5
 
 # The phase is cut at multiples of pi / 5. These are the cuts' cosines and sines.
 _CUTS = tuple(
@@ -85,23 +90,16 @@ class MonogenicLBPHistogram(RingDescriptor):
     def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
         """Label a plane once for each neighbourhood and its band."""
         (height, width), margin = plane.shape, int(self.margin)
-        standard = standardize(plane)
-        spectrum = scipy.fft.rfft2(standard)
-        down, across = _frequencies(height), abs(_frequencies(width)[: spectrum.shape[1]])
-        rho = np.sqrt(down[:, None] ** 2 + across**2)
-        riesz = np.empty((5, *spectrum.shape), np.complex64)
+        spectrum = scipy.fft.rfft2(standardize(plane))
         for band, (n_points, radius) in enumerate(self._neighborhoods_of(index)):
             scale = float(self.scale) * 2**band
-            # -4 pi^2 rho^2 exp(-2 pi rho w) over rho^2, in units of its own peak.
-            gain = np.exp(2 - 2 * math.pi * scale * rho) * -((math.pi * scale) ** 2)
-            _riesz_spectra(spectrum, gain, rho, down, across, width, riesz)
-            rows = scipy.fft.ifft(riesz, axis=1, overwrite_x=True)[:, margin : height - margin]
-            transforms = scipy.fft.irfft(rows, width).reshape(5, -1)
-
-            labels, n_patterns, _ = lbp_labels(plane, n_points, radius, "riu2")
-            _join(labels[margin : height - margin].ravel(), *transforms)
-            skip_margin(labels, standard, margin)  # Filled, so this skips only the border.
-            yield LabelMap(skip_holes(labels, plane, math.ceil(scale)), 10 * n_patterns)
+            riesz = _riesz_transforms(spectrum, width, scale, margin)
+            rim = max(margin - ring_margin(radius), 0)  # No ring reaches this far out.
+            inside = np.s_[rim : height - rim, rim : width - rim]
+            labels = np.full(plane.shape, -1, np.int32)
+            labels[inside] = lbp_labels(plane[inside].copy(), n_points, radius, "riu2").labels
+            _join(labels[margin : height - margin].ravel(), riesz.reshape(5, -1))
+            yield LabelMap(skip_holes(labels, plane, math.ceil(scale)), 10 * (n_points + 2))
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by P, R, pattern, surface type and phase."""
@@ -122,45 +120,68 @@ class MonogenicLBPHistogram(RingDescriptor):
         return 2 * int(self.margin) + 1
 
 
+def _riesz_transforms(spectrum: np.ndarray, width: int, scale: float, margin: int) -> np.ndarray:
+    """Return fx, fy, fxx, fxy and fyy of one band, without ``margin`` rows at either end."""
+    height = len(spectrum)
+    n_passed = min(math.ceil(_STOP_BAND / (2 * math.pi * scale) * width), spectrum.shape[1])
+    down, across = _frequencies(height), abs(_frequencies(width)[:n_passed])
+    rho = np.sqrt(down[:, None] ** 2 + across**2)
+    # -4 pi^2 rho^2 exp(-2 pi rho w), in units of its own peak. The Riesz kernels cancel rho^2.
+    gain = np.exp(2 - 2 * math.pi * scale * rho) * -((math.pi * scale) ** 2)
+    band = spectrum[:, :n_passed] * gain
+    riesz = np.zeros((5, *spectrum.shape), np.complex64)
+    _riesz_spectra(band.view(np.float32), rho, down, across, width, riesz.view(np.float32))
+    passed = riesz[..., :n_passed]
+    passed[...] = scipy.fft.ifft(passed, axis=1, overwrite_x=True)
+    return scipy.fft.irfft(riesz[:, margin : height - margin], width)
+
+
+@functools.lru_cache(maxsize=64)
 def _frequencies(length: int) -> np.ndarray:
-    """Return an axis's frequencies, stretched to reach 1/2 at odd lengths too, as the paper's."""
+    """Return an axis's frequencies, stretched to reach 1/2 at odd lengths too."""
     return (scipy.fft.fftfreq(length) * length / (length - length % 2)).astype(np.float32)
 
 
 @kernel
 def _riesz_spectra(
-    spectrum: np.ndarray,
-    gain: np.ndarray,
+    band: np.ndarray,
     rho: np.ndarray,
     down: np.ndarray,
     across: np.ndarray,
     width: int,
     out: np.ndarray,
 ) -> None:
-    """Fill ``out`` with the spectra of fx, fy, fxx, fxy and fyy."""
-    for y in range(len(spectrum)):
-        # An odd filter has no real response at the Nyquist frequency.
-        v, odd_v = down[y], down[y] * np.float32(2 * y != len(spectrum))
-        for x in range(spectrum.shape[1]):
-            u, odd_u = across[x], across[x] * np.float32(2 * x != width)
-            real, imaginary = spectrum[y, x].real * gain[y, x], spectrum[y, x].imag * gain[y, x]
-            for part, by in enumerate((odd_u * rho[y, x], odd_v * rho[y, x])):
-                out[part, y, x] = complex(by * imaginary, -by * real)
-            for part, by in enumerate((-u * u, -odd_u * odd_v, -v * v)):
-                out[2 + part, y, x] = complex(by * real, by * imaginary)
+    """Multiply by R1, R2, R1^2, R1 R2 and R2^2. Real and imaginary parts alternate along rows."""
+    # An odd filter has no real response at the Nyquist frequency.
+    odd_across = across.copy()
+    if 2 * (len(across) - 1) == width:
+        odd_across[-1] = 0
+    for y in range(len(band)):
+        row, radii = band[y], rho[y]
+        v, odd_v = down[y], down[y] * np.float32(2 * y != len(band))
+        fx, fy, fxx, fxy, fyy = out[0, y], out[1, y], out[2, y], out[3, y], out[4, y]
+        for x in range(len(across)):
+            real, imaginary = radii[x] * row[2 * x + 1], -radii[x] * row[2 * x]  # Times -i rho.
+            fx[2 * x], fx[2 * x + 1] = odd_across[x] * real, odd_across[x] * imaginary
+            fy[2 * x], fy[2 * x + 1] = odd_v * real, odd_v * imaginary
+        for x in range(len(across)):
+            real, imaginary, uu, uv = (
+                -row[2 * x],
+                -row[2 * x + 1],
+                across[x] ** 2,
+                odd_across[x] * odd_v,
+            )
+            fxx[2 * x], fxx[2 * x + 1] = uu * real, uu * imaginary
+            fxy[2 * x], fxy[2 * x + 1] = uv * real, uv * imaginary
+            fyy[2 * x], fyy[2 * x + 1] = v * v * real, v * v * imaginary
 
 
 @kernel
-def _join(
-    labels: np.ndarray,
-    fx: np.ndarray,
-    fy: np.ndarray,
-    fxx: np.ndarray,
-    fxy: np.ndarray,
-    fyy: np.ndarray,
-) -> None:
+def _join(labels: np.ndarray, riesz: np.ndarray) -> None:
     """Turn each pattern L into 10 L + 5 t + q."""
+    fx, fy, fxx, fxy, fyy = riesz[0], riesz[1], riesz[2], riesz[3], riesz[4]
     for at in range(len(labels)):
+        # R1^2 + R2^2 = -1, so the band itself needs no transform of its own.
         even, odd = -(fxx[at] + fyy[at]), np.sqrt(fx[at] * fx[at] + fy[at] * fy[at])
         is_elliptic = fxx[at] * fyy[at] - fxy[at] * fxy[at] > TIE * max(abs(even), TIE)
         label = 10 * labels[at] + 5 * is_elliptic

@@ -15,7 +15,7 @@ from ._counting import LabelMap, skip_margin
 from ._filters import TIE, counted_mean, standardize
 from ._mappings import to_labels
 from ._median import MAX_WINDOW, median
-from ._ring import RUN, ring_for, sample_run
+from ._ring import RUN, ring_for, sample_run, scratch
 
 
 class MRELBPHistogram(Descriptor):
@@ -90,7 +90,9 @@ class MRELBPHistogram(Descriptor):
             _compare(outer, *ring[:3], aligned, *inner_ring[:2], centres, *codes.reshape(2, -1))
             labels, radial = to_labels(codes, "riu2", n_points)
             flat = skip_margin(labels, plane, radius).ravel()
-            join_codes(flat, radial.ravel(), centres, counted_mean(centres, flat) - TIE, size)
+            join_codes(
+                flat, radial.ravel(), centres, counted_mean(centres, flat) - float(TIE), size
+            )
             yield LabelMap(labels, 2 * size**2)
             inner, inner_ring = outer, ring
 
@@ -128,21 +130,21 @@ def _compare(
     radial_codes: np.ndarray,
 ) -> None:
     n_windows, n_points = len(outer) - 2 * np.int64(centre), len(offsets)
-    samples = np.empty((n_points, RUN), np.float32)
-    below, sums = np.empty(RUN, np.float32), np.empty(RUN, np.float32)
+    samples = scratch(n_points * RUN, outer)
+    below, sums = scratch(RUN, outer), scratch(RUN, outer)
     share = np.float32(1 / n_points)
     for start in range(0, n_windows, RUN):
-        length, first = min(RUN, n_windows - start), start + np.int64(centre)
+        length, first = len(below[: n_windows - start]), start + np.int64(centre)
         bases, neighbour, radial = centres[first:], neighbour_codes[first:], radial_codes[first:]
         sums.fill(0)
         for point in range(n_points):
-            sample, bit = samples[point][:length], np.uint32(1 << point)
+            sample, bit = samples[point * RUN :][:length], np.uint32(1 << point)
             sample_run(outer[start:], offsets, weights, point, bases, sample)
             sample_run(inner[start:], inner_offsets, inner_weights, point, bases, below[:length])
             for x in range(length):
                 sums[x] += sample[x]
                 radial[x] |= bit if sample[x] >= below[x] - TIE else np.uint32(0)
         for point in range(n_points):
-            sample, bit = samples[point][:length], np.uint32(1 << point)
+            sample, bit = samples[point * RUN :][:length], np.uint32(1 << point)
             for x in range(length):
                 neighbour[x] |= bit if sample[x] >= share * sums[x] - TIE else np.uint32(0)

@@ -84,6 +84,20 @@ def rounding(dtype: np.dtype) -> np.floating:
 
 
 @inline
+def scratch(length: int, like: np.ndarray) -> np.ndarray:
+    """Return zeros that start on a cache line. Vectors that straddle two are twice as slow."""
+    zeros = np.zeros(length + 64 // like.itemsize, like.dtype)
+    return zeros[(64 - np.int64(zeros.ctypes.data) % 64) // like.itemsize :][:length]
+
+
+@inline
+def flush(run: np.ndarray, length: int, out: np.ndarray) -> None:
+    """Move a finished run from its scratch space to ``out``, and leave zeros for the next."""
+    for x in range(length):
+        out[x], run[x] = run[x], 0
+
+
+@inline
 def point_taps(offsets: np.ndarray, weights: np.ndarray, point: int) -> tuple[Any, ...]:
     """Load one point's pixels and weights, ahead of a loop over pixels."""
     at, by = offsets[point], weights[point]
@@ -100,6 +114,12 @@ def difference(window: np.ndarray, x: np.uint64, taps: tuple[Any, ...], base: fl
     return (near_weight * (window[x + near] - base) + far_weight * (window[x + far] - base)) + (
         beside_weight * (window[x + beside] - base) + below_weight * (window[x + below] - base)
     )
+
+
+@inline
+def tie_floor(centre: float, slack: Any, relative_slack: Any) -> float:
+    """Return the lowest difference from a centre that still counts as equal."""
+    return -slack - relative_slack * abs(centre)
 
 
 @kernel
@@ -128,19 +148,19 @@ def _sign_codes(
     offsets: np.ndarray,
     weights: np.ndarray,
     centre: np.uint64,
-    slack: float,
-    relative_slack: float,
+    slack: np.floating,
+    relative_slack: np.floating,
     codes: np.ndarray,
 ) -> None:
     n_windows = len(pixels) - 2 * np.int64(centre)
     floor = np.empty(RUN, pixels.dtype)
     for start in range(0, n_windows, RUN):
-        length = min(RUN, n_windows - start)
+        length = len(floor[: n_windows - start])
         window = pixels[start:]
         centres = window[centre:]
         run = codes[start + np.int64(centre) :]
         for x in range(length):
-            floor[x] = -slack - relative_slack * abs(centres[x])
+            floor[x] = tie_floor(centres[x], slack, relative_slack)
         for point in range(len(offsets)):
             taps = point_taps(offsets, weights, point)
             bit = np.uint32(1 << point)

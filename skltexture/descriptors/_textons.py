@@ -18,6 +18,7 @@ from ._base import Descriptor
 from ._counting import LabelMap, histogram, skip_holes
 from ._filters import standardize
 from ._mr8 import RADIUS, mr8_responses
+from ._ring import scratch
 
 _HOLE_MARGIN = 12  # The longest filter's standard deviation.
 _MAX_TEXTONS = 4096  # Per class.
@@ -165,8 +166,8 @@ def _nearest(responses: np.ndarray, textons: np.ndarray, labels: np.ndarray) -> 
         for channel in range(8):
             table[label, channel] = textons[label, channel]
             table[label, 8] += textons[label, channel] ** 2 / 2
-    block = np.zeros(8 * _RUN, np.float32)
-    best, winners = np.empty(_RUN, np.float32), np.zeros(_RUN, np.int32)
+    block = scratch(8 * _RUN, table)
+    best, winners = scratch(_RUN, table), scratch(_RUN, labels)
     for start in range(0, len(labels), _RUN):
         run = labels[start : start + _RUN]
         for channel in range(8):
