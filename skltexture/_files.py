@@ -1,5 +1,6 @@
 """Image files and Pillow images to the arrays that a viewer shows."""
 
+import math
 import os
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -20,7 +21,7 @@ SUFFIXES = frozenset(
 _PILLOW_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "WEBP")
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PNG_BIT_DEPTH = 24  # Its offset in the file.
-_TOO_DEEP = "{} cannot be read without losing precision. Save it as a grey or RGB TIFF or PNG."
+_TOO_DEEP = "{} would lose precision. Save it as a grey or RGB TIFF or PNG."
 
 
 def read_image(file: str | os.PathLike[str] | BinaryIO) -> np.ndarray:
@@ -69,8 +70,11 @@ def _read_other(file: BinaryIO, header: bytes) -> np.ndarray:
                 "PIL.ImageSequence.all_frames(PIL.Image.open(path)) as the images."
             )
         # Pillow keeps only 8 bits of an image that has more than one channel.
-        if image.format == "PPM" and image.mode == "RGB" and _ppm_white(image) > 255:
-            raise ValueError(_TOO_DEEP.format("a 16-bit colour PPM"))
+        if image.format == "PPM" and image.mode in ("I", "RGB") and _ppm_white(image) > 255:
+            if image.tile[0].codec_name == "ppm":
+                return _deep_ppm(image, file)
+            if image.mode == "RGB":
+                raise ValueError(_TOO_DEEP.format("a 16-bit text PPM"))
         is_grey = image.mode[0] == "I" and not image.has_transparency_data
         if image.format == "PNG" and header[_PNG_BIT_DEPTH] == 16 and not is_grey:
             file.seek(0)
@@ -86,6 +90,14 @@ def _ppm_white(image: Any) -> int:
     return 255 if isinstance(arguments, str) else arguments[-1]
 
 
+def _deep_ppm(image: Any, file: BinaryIO) -> np.ndarray:
+    """Take the pixels as they lie. Pillow would also spend a second on each million of them."""
+    shape = (image.height, image.width, 3)[: 3 if image.mode == "RGB" else 2]
+    file.seek(image.tile[0].offset)
+    levels = np.frombuffer(file.read(), ">u2", math.prod(shape)).reshape(shape)
+    return _to_full_range(levels, _ppm_white(image))
+
+
 def _read_tiff(file: BinaryIO) -> np.ndarray:
     with tifffile.TiffFile(file) as tiff:
         page = _only_page(tiff)
@@ -93,11 +105,11 @@ def _read_tiff(file: BinaryIO) -> np.ndarray:
         if max(np.add(page.dataoffsets, page.databytecounts)) > tiff.filehandle.size:
             raise ValueError("it is truncated.")
         kinds = tifffile.PHOTOMETRIC
-        if page.photometric in (kinds.MINISBLACK, kinds.MINISWHITE, kinds.RGB):
+        if page.photometric in (kinds.MINISBLACK, kinds.MINISWHITE, kinds.RGB, kinds.PALETTE):
             return _upright(_tiff_pixels(page), page.tags.valueof("Orientation", 1))
         if page.bitspersample > 8:
             raise ValueError(_TOO_DEEP.format(f"a 16-bit {kinds(page.photometric).name} TIFF"))
-        with Image.open(file, formats=["TIFF"]) as image:  # Palettes, CMYK, YCbCr and Lab.
+        with Image.open(file, formats=["TIFF"]) as image:  # CMYK, YCbCr and Lab.
             image.seek(page.index)
             return from_pillow(image)
 
@@ -108,8 +120,9 @@ def _only_page(tiff: Any) -> Any:
     if not pages:
         raise ValueError("it is truncated.")
     pages = [page for page in pages if not (page.is_reduced or page.is_mask)] or pages
-    # ImageJ describes only the first page of a very large stack.
-    n_pages = max(len(pages), pages[0].imagedepth, (tiff.imagej_metadata or {}).get("images", 1))
+    n_pages = max(len(pages), pages[0].imagedepth)
+    if n_pages == 1 and (tiff.is_imagej or tiff.is_shaped or tiff.is_stk):
+        n_pages = tiff.series[0].size // pages[0].size  # These may list only a stack's first page.
     if n_pages > 1:
         raise ValueError(
             f"it has {n_pages} pages. Save each as a file, or in Python pass "
@@ -119,7 +132,7 @@ def _only_page(tiff: Any) -> Any:
 
 
 def _tiff_pixels(page: Any) -> np.ndarray:
-    """Decode a grey or RGB page, with any alpha last."""
+    """Decode a grey, RGB or palette page, with any alpha last."""
     n_colours = 3 if page.photometric == tifffile.PHOTOMETRIC.RGB else 1
     has_alpha = page.samplesperpixel > n_colours and page.extrasamples[:1] != (0,)
     if n_colours == 1 and page.samplesperpixel > 1 + has_alpha:
@@ -131,13 +144,30 @@ def _tiff_pixels(page: Any) -> np.ndarray:
     array = np.moveaxis(array, page.axes.index("S"), 2) if "S" in page.axes else array[..., None]
     array = array[..., : n_colours + has_alpha]
 
-    bits = page.bitspersample
-    if array.dtype.kind in "bu" and bits in range(1, 16) and bits != 8:
-        dtype = np.uint8 if bits < 8 else np.uint16
-        array = np.rint(np.linspace(0, np.iinfo(dtype).max, 2**bits)).astype(dtype)[array + 0]
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE:
+        return _apply_palette(array, page.colormap.T)
+    if array.dtype.kind in "bu" and page.bitspersample in {*range(1, 16)} - {8}:
+        array = _to_full_range(array, 2**page.bitspersample - 1)
     if page.photometric == tifffile.PHOTOMETRIC.MINISWHITE:
         array[..., 0] = 1 - array[..., 0] if array.dtype.kind == "f" else ~array[..., 0]
     return array[..., 0] if array.shape[2] == 1 else array
+
+
+def _apply_palette(array: np.ndarray, palette: np.ndarray) -> np.ndarray:
+    # A palette has 16 bits, into which programs put their 8 times 1, 256 or 257.
+    for factor in 1, 256, 257:
+        if palette.max() <= 255 * factor and not (palette % factor).any():
+            palette = (palette // factor).astype(np.uint8)
+            break
+    colours = palette.take(array[..., 0], axis=0)
+    return colours if array.shape[2] == 1 else np.dstack([colours, array[..., 1]])
+
+
+def _to_full_range(levels: np.ndarray, white: int) -> np.ndarray:
+    """Stretch levels from 0 to ``white`` over 8 or 16 bits. No two become one."""
+    dtype = np.uint8 if white < 256 else np.uint16
+    table = np.rint(np.linspace(0, np.iinfo(dtype).max, white + 1)).astype(dtype)
+    return table.take(levels, mode="clip")
 
 
 def _orientation(image: Image.Image) -> Any:

@@ -104,6 +104,14 @@ EXACT = {
     "thumbnail last": (tiff(GREY, (RGB[::4, ::4], {"subfiletype": 1})), GREY),
     "thumbnail first": (tiff((RGB[::4, ::4], {"subfiletype": 1}), GREY), GREY),
     "text PGM": (b"P2\n# a note\n2 2\n255\n0 9\n200 255\n", np.uint8([[0, 9], [200, 255]])),
+    "16-bit PPM": (b"P6 56 40 65535\n" + DIM_RGB.astype(">u2").tobytes(), DIM_RGB),
+    **{
+        f"palette TIFF, times {factor}": (
+            tiff(GREY, colormap=np.tile(np.arange(256, dtype=np.uint16) * factor, (3, 1))),
+            np.dstack([GREY if factor != 3 else GREY * np.uint16(3)] * 3),
+        )
+        for factor in (1, 3, 257)
+    },
     "12-bit PGM": (b"P5 2 1 4095\n\x00\x01\x0f\xff", np.uint16([[16, 65535]])),
 }
 
@@ -150,13 +158,13 @@ def test_orientation_is_applied_once(orientation):
 FRAMES = {"save_all": True, "append_images": [Image.fromarray(255 - GREY)]}
 REFUSED = {
     "pages": (tiff(GREY, GREY, GREY), r"3 pages.*list\(tifffile.imread"),
-    "ImageJ stack": (tiff(GREY, description="ImageJ=1.54\nimages=9\n", metadata=None), "9 pages"),
+    "pages behind one header": (tiff(np.stack([GREY] * 9), truncate=True), "9 pages"),
     "bands": (tiff(RGBA, photometric="minisblack", planarconfig="contig"), "4 bands"),
     "animated PNG": (pillow(GREY, "PNG", **FRAMES), "several frames"),
     "animated WebP": (pillow(GREY, "WEBP", **FRAMES), "several frames"),
     "animated GIF": (pillow(GREY, "GIF", **FRAMES), "several frames"),
-    "16-bit CMYK": (tiff(RGBA.astype(np.uint16), photometric="separated"), "losing precision"),
-    "16-bit PPM": (b"P6 1 1 65535\n\0\1\0\2\0\3", "losing precision"),
+    "16-bit CMYK": (tiff(RGBA.astype(np.uint16), photometric="separated"), "lose precision"),
+    "16-bit text PPM": (b"P3 1 1 65535\n1 2 3\n", "lose precision"),
     "empty": (b"", "damaged"),
     "text": (b"<html>Not found</html>", "is no PNG"),
 }
