@@ -52,8 +52,10 @@ def _ring(n_points: int, radius: float, width: int, dtype: np.dtype) -> Ring:
     angles = 2 * np.pi * np.arange(n_points) / n_points
     points = radius * np.stack([-np.sin(angles), np.cos(angles)])
     points = np.where(abs(points - points.round()) <= 1e-6, points.round(), points)
-    # Measured outwards and rounded, mirrored points get the very same weights.
-    reach = abs(points).round(12)
+    # Measured outwards, mirrored points get the very same weights. Those keep all their digits,
+    # or float64 would miss the ties that rest on identities such as cos(pi / 4)^2 = 1 / 2.
+    _, first, twins = np.unique(abs(points).round(12), return_index=True, return_inverse=True)
+    reach = abs(points).ravel()[first][twins]
     near_row, near_column = np.sign(points) * np.floor(reach)
     far_row, far_column = np.sign(points) * np.ceil(reach)
     down, across = reach % 1

@@ -88,7 +88,7 @@ def tied_images():
     return {
         "gravel": gravel,
         "clipped": np.clip(skimage.data.camera()[60:156, 150:270], 30, 200),
-        "dim": gravel // 8 + 200,
+        "dim": gravel // 32 + 200,
         "ramp": x + y,
         "stripes": x // 5 % 2 * 177 + 13,
         "checks": (x // 30 + y // 24) % 3 * 101,
