@@ -83,27 +83,17 @@ def gaussian_derivatives(
 
     Truncated, the second derivative answers to brightness a little, unless ``zero_sum`` is set.
     """
-    smooth, first, second = _derivative_taps(sigma, truncate, zero_sum)
+    weights = _derivative_weights(sigma, truncate, zero_sum)
     out = np.empty((5, *plane.shape), np.float32)
-    for across, downs in (
-        (smooth, {1: first, 4: second}),
-        (first, {0: smooth, 3: first}),
-        (second, {2: smooth}),
-    ):
-        rows = filter_rows(plane, across)
-        for index, down in downs.items():
-            filter_columns(rows, down, out[index])
+    _derivatives(*_row_arguments(plane, weights.shape[1] - 1, "edge"), weights, out.reshape(5, -1))
     return out
 
 
 def filter_rows(plane: np.ndarray, taps: Taps, border: str = "edge") -> np.ndarray:
     """Correlate along rows, and add the rows above and below that `filter_columns` needs."""
-    radius, (height, width) = len(taps.weights) - 1, plane.shape
-    shape = height + 2 * radius, width
-    out = np.empty(shape[0] * width + _VECTOR, np.float32)
-    rows, columns = _padded_indices(height, radius, border), _padded_indices(width, radius, border)
-    _filter_rows(np.ascontiguousarray(plane, np.float32), rows, columns, *taps, out)
-    return out[:-_VECTOR].reshape(shape)
+    plane, rows, columns, out = _row_arguments(plane, len(taps.weights) - 1, border)
+    _filter_rows(plane, rows, columns, *taps, out)
+    return out[:-_VECTOR].reshape(len(rows), -1)
 
 
 def filter_columns(rows: np.ndarray, taps: Taps, out: np.ndarray | None = None) -> np.ndarray:
@@ -112,6 +102,16 @@ def filter_columns(rows: np.ndarray, taps: Taps, out: np.ndarray | None = None) 
         out = np.empty((len(rows) - 2 * (len(taps.weights) - 1), rows.shape[1]), np.float32)
     _correlate(rows.ravel(), rows.shape[1], *taps, out.ravel())
     return out
+
+
+def _row_arguments(
+    plane: np.ndarray, radius: int, border: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the plane, which of its rows and columns a padded one has, and room for the result."""
+    height, width = plane.shape
+    rows, columns = _padded_indices(height, radius, border), _padded_indices(width, radius, border)
+    room = np.empty(len(rows) * width + _VECTOR, np.float32)
+    return np.ascontiguousarray(plane, np.float32), rows, columns, room
 
 
 @functools.lru_cache(maxsize=256)
@@ -132,12 +132,12 @@ def _smoothing_taps(sigma: float, truncate: float) -> Taps:
 
 
 @functools.lru_cache(maxsize=256)
-def _derivative_taps(sigma: float, truncate: float, zero_sum: bool) -> tuple[Taps, Taps, Taps]:
+def _derivative_weights(sigma: float, truncate: float, zero_sum: bool) -> np.ndarray:
     x, bell = _bell(sigma, truncate)
     second = (x**2 - 1) * bell
     if zero_sum:
         second[0] = -2 * second[1:].sum()
-    return as_taps(bell), as_taps(x * bell, odd=True), as_taps(second)
+    return np.array([bell, x * bell, second], np.float32)
 
 
 @summing_kernel
@@ -224,6 +224,23 @@ def _filter_rows(
             source, target = out[(rows[y] + radius) * width :], out[y * width :]
             for x in range(width):
                 target[x] = source[x]
+
+
+@kernel
+def _derivatives(
+    plane: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    room: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Filter with each pair of orders, across and down, that adds up to 1 or 2."""
+    for across in range(3):
+        _filter_rows(plane, rows, columns, weights[across], np.float32((-1) ** across), room)
+        for down in range(int(across == 0), 3 - across):
+            target = out[2 * (across + down - 1) + down]
+            _correlate(room, plane.shape[1], weights[down], np.float32((-1) ** down), target)
 
 
 @inline

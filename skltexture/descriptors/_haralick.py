@@ -129,12 +129,13 @@ class HaralickFeatures(FeatureExtractor):
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         table = np.empty((len(picture.planes), len(self.distances), len(_ANGLES), len(STATISTICS)))
+        size = int(self.levels) + 1
         for plane, by_distance in zip(picture.planes, table, strict=True):
             grey = self._quantize(plane)
             for distance, out in zip(map(int, self.distances), by_distance, strict=True):
                 width, diagonal = grey.shape[1], round(distance * math.sqrt(0.5))
                 offsets = distance, diagonal * (width + 1), distance * width, diagonal * (width - 1)
-                counts = np.zeros((len(_ANGLES), self.levels + 1, self.levels + 1), np.uint32)
+                counts = np.zeros((len(_ANGLES), size, size), np.uint32)
                 _count_pairs(grey.ravel(), len(plane) * width, offsets, counts)
                 if not _describe(counts, out):
                     raise ValueError(

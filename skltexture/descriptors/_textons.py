@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.utils import check_random_state, column_or_1d
-from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.multiclass import type_of_target
 from threadpoolctl import threadpool_limits
 
 from .._checks import check_integer
@@ -40,7 +40,8 @@ class MR8TextonHistogram(Descriptor):
     Parameters
     ----------
     n_textons : int, default=10
-        Textons per class, up to 4,096. Without ``y``, all images are one class.
+        Textons per class, up to 4,096. Without ``y``, or with a continuous one, all images are one
+        class.
     n_images : int, default=13
         How many random images of each class the textons come from, or all if there are fewer.
     random_state : int, RandomState or None, default=0
@@ -112,8 +113,8 @@ class MR8TextonHistogram(Descriptor):
         return 2 * RADIUS + 1
 
     def _learn(self, images: Stream, y: Any) -> None:
-        y = np.zeros(len(images)) if y is None else column_or_1d(y)
-        check_classification_targets(y)
+        has_classes = y is not None and not type_of_target(y).startswith("continuous")
+        y = column_or_1d(y) if has_classes else np.zeros(len(images))
         if len(y) != len(images):
             raise ValueError(f"y has {len(y)} labels for {len(images)} images. Pass one each.")
         random = check_random_state(self.random_state)

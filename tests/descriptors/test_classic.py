@@ -154,6 +154,11 @@ def test_nothing_left_to_count(fitted):
         clone(fitted).fit_transform([image])
 
 
+def test_a_stack_with_an_empty_plane(fitted):
+    with pytest.raises(ValueError, match="Nothing is left to count"):
+        clone(fitted).fit_transform([np.array([noise((60, 60)), np.full((60, 60), np.nan)])])
+
+
 def test_a_stack_is_described_plane_by_plane(name, fitted):
     stack = np.array([noise((60, 70), seed) for seed in (0, 1)])
     estimator = clone(fitted)

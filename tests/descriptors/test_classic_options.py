@@ -165,6 +165,7 @@ def test_mr8_learns_textons_for_each_class(rng):
     features = MR8TextonHistogram(3).fit_transform(images, ["b", "b", "a", "a"])
     assert np.allclose(features[:2, 3:].sum(axis=1), 1)
     assert np.allclose(features[2:, :3].sum(axis=1), 1)
+    assert MR8TextonHistogram(3).fit(images, [0.1, 0.2, 0.7, 0.9]).textons_.shape == (1, 3, 8)
     with pytest.raises(ValueError, match="3 labels for 4 images"):
         MR8TextonHistogram().fit(images, [0, 1, 1])
 
