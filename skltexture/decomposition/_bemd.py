@@ -1,0 +1,259 @@
+"""Bidimensional empirical mode decomposition: sifting, as a function and as a transformer."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._base import ImageTransformer, gather_images
+from .._borders import mirror
+from .._checks import check_choice, check_integer, check_real
+from .._images import Picture, as_picture
+from .._jit import summing_kernel
+from .._limits import MAX_PLANES
+from .._stream import as_stream
+from ._envelope import interpolate
+from ._order_filter import filter_envelope, window_size
+from ._support import MAXIMUM, MIN_SIZE, MINIMUM, Rule, check_rule, mark_support, tie_and_range
+
+MAX_SIFTS = 1000
+
+_MARGIN = 6  # Pixels of mirrored image that carry the envelopes past the border.
+# Modes are rounded to this share of the image's range, so that rounding noise makes no pattern.
+_GRAIN = 2.0**-36
+
+
+class _Sifting(NamedTuple):
+    rule: Rule
+    max_sifts: int
+    tol: float
+    envelope: str
+
+
+def bemd(
+    image: Any,
+    n_modes: int | None = 2,
+    *,
+    saddles: str | None = "hessian",
+    saddle_radius: int = 2,
+    extrema_radius: int = 1,
+    max_sifts: int = 1,
+    tol: float = 0.05,
+    envelope: str = "cubic",
+) -> np.ndarray:
+    """Split one image into modes, finest first, and a residue.
+
+    Parameters
+    ----------
+    image : array, Pillow image or path
+        A grey or colour image of at least 5 x 5 pixels.
+    n_modes : int or None, default=2
+        How many modes to extract. None goes on until nothing oscillates, up to 63 modes.
+    saddles, saddle_radius, extrema_radius, max_sifts, tol, envelope
+        As in `BEMDDecomposer`.
+
+    Returns
+    -------
+    ndarray of shape (n_modes + 1, H, W)
+        Planes that sum to the image, in its units.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skimage.data import gravel
+    >>> from skltexture import bemd
+    >>> planes = bemd(gravel())
+    >>> planes.shape
+    (3, 512, 512)
+    >>> np.allclose(planes.sum(axis=0), gravel(), atol=1e-3)
+    True
+    """
+    if n_modes is not None:
+        check_integer("n_modes", n_modes, 1, MAX_PLANES - 1)
+    sifting = _check_sifting(saddles, saddle_radius, extrema_radius, max_sifts, tol, envelope)
+    picture = as_picture(image)
+    picture.require_size(MIN_SIZE)
+    return _decompose(picture, n_modes, sifting)
+
+
+def _check_sifting(
+    saddles: Any, saddle_radius: Any, extrema_radius: Any, max_sifts: Any, tol: Any, envelope: Any
+) -> _Sifting:
+    """Check the parameters, and blank those that have no effect, so that the cache ignores them."""
+    rule = check_rule(saddles, saddle_radius, extrema_radius)
+    max_sifts, tol = check_integer("max_sifts", max_sifts, 1, MAX_SIFTS), check_real("tol", tol)
+    check_choice("envelope", envelope, ("cubic", "linear", "filter"))
+    if saddles is None or envelope == "filter":
+        rule = Rule(None, 0, rule.extrema_radius)
+    return _Sifting(rule, max_sifts, tol if max_sifts > 1 else 0.0, envelope)
+
+
+def _decompose(picture: Picture, n_modes: int | None, sifting: _Sifting) -> np.ndarray:
+    residue = picture.only_plane().astype(float)
+    tie, value_range = tie_and_range(picture)
+    modes: list[np.ndarray] = []
+    while len(modes) < (n_modes or MAX_PLANES - 1):
+        mode = _sift(residue, sifting, tie, max(value_range * _GRAIN, 1e-300))
+        if mode is None:
+            break
+        residue -= mode
+        modes.append(mode.astype(picture.planes.dtype, copy=False))
+    nothing = (
+        [residue - residue] * (n_modes - len(modes)) if n_modes and n_modes > len(modes) else []
+    )
+    return np.array([*modes, *nothing, residue], picture.planes.dtype)
+
+
+def _sift(residue: np.ndarray, sifting: _Sifting, tie: float, grain: float) -> np.ndarray | None:
+    """Extract the finest mode (Pan and Tang, section II), or None if nothing oscillates."""
+    mode = residue
+    for _ in range(sifting.max_sifts):
+        marks, is_enough = mark_support(mode, sifting.rule, tie)
+        if not is_enough:
+            break
+        upper, lower = _envelopes(mode, marks, sifting.envelope)
+        mode, change = _subtract_mean(mode, upper, lower, grain)
+        if change < sifting.tol:
+            break
+    return None if mode is residue else mode
+
+
+def _envelopes(plane: np.ndarray, marks: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return the upper and lower envelope, with a margin of the same width on every side."""
+    if kind == "filter":
+        window = window_size(marks)
+        return filter_envelope(plane, window, 1), filter_envelope(plane, window, -1)
+    plane, marks, cubic = mirror(plane, _MARGIN), mirror(marks, _MARGIN), kind == "cubic"
+    return interpolate(plane, marks, MAXIMUM, cubic), interpolate(plane, marks, MINIMUM, cubic)
+
+
+def _subtract_mean(
+    plane: np.ndarray, upper: np.ndarray, lower: np.ndarray, grain: float
+) -> tuple[np.ndarray, float]:
+    """Return the plane less the mean of its envelopes, and sum(mean ** 2) / sum(result ** 2)."""
+    mode = np.empty(plane.shape)
+    return mode, _subtract_into(plane, upper, lower, grain, mode)
+
+
+@summing_kernel
+def _subtract_into(
+    plane: np.ndarray, upper: np.ndarray, lower: np.ndarray, grain: float, mode: np.ndarray
+) -> float:
+    height, width = plane.shape
+    margin, per_grain = (len(upper) - height) // 2, 1 / grain
+    mean_energy = mode_energy = 0.0
+    for y in range(height):
+        uppers, lowers = upper[y + margin, margin:], lower[y + margin, margin:]
+        for x in range(width):
+            mean = (uppers[x] + lowers[x]) / 2
+            grains = np.rint((plane[y, x] - mean) * per_grain)
+            mode[y, x] = grains * grain
+            mean_energy += (mean * per_grain) ** 2 if grains == grains else 0.0
+            mode_energy += grains**2 if grains == grains else 0.0
+    return mean_energy / mode_energy
+
+
+class BEMDDecomposer(ImageTransformer):
+    """Split each image into modes, finest first, and a residue.
+
+    A sift subtracts the mean of two envelopes, one through the maxima and one through the minima.
+    The output has shape ``(n_images, n_modes + 1, H, W)``, in the images' units, and an image's
+    planes sum to it. A mode is zero where nothing is left to oscillate, and NaN where there is no
+    data. Images must be at least 5 x 5.
+
+    Parameters
+    ----------
+    n_modes : int, default=2
+        How many modes to extract, up to 63.
+    saddles : {"hessian", "directional"} or None, default="hessian"
+        Which further pixels support the envelopes. "hessian" takes those whose Hessian has a
+        negative determinant (equation 3). "directional" takes those that are a maximum along one
+        line and a minimum along another. None is the original BEMD.
+    saddle_radius : int, default=2
+        The paper's T. A saddle joins the maxima or the minima, whichever are more within T
+        pixels, and is dropped on a tie.
+    extrema_radius : int, default=1
+        The paper's w. An extremum is beyond all other pixels within w.
+    max_sifts : int, default=1
+        The most sifts for one mode. One classifies best. For converged modes use about 10.
+    tol : float, default=0.05
+        Stop sifting once ``sum(mean ** 2) / sum(mode ** 2)`` is below this.
+    envelope : {"cubic", "linear", "filter"}, default="cubic"
+        Interpolate on the Delaunay triangles of the support points, or smooth a sliding maximum
+        and minimum (Bhuiyan et al.). The filter's window follows the spacing of the extrema, and
+        it uses no saddles.
+    n_jobs : int, optional
+        Threads to spread the images over; -1 for all cores.
+    memory : str, path or ImageCache, optional
+        A folder in which to cache each image's modes.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    References
+    ----------
+    J. Pan and Y. Tang, "Texture classification based on bidimensional empirical mode
+    decomposition and local binary pattern", sections II and III.
+
+    Examples
+    --------
+    >>> from skimage.data import brick, grass
+    >>> from skltexture import BEMDDecomposer
+    >>> BEMDDecomposer().fit_transform([brick(), grass()]).shape
+    (2, 3, 512, 512)
+    """
+
+    def __init__(
+        self,
+        n_modes: int = 2,
+        *,
+        saddles: str | None = "hessian",
+        saddle_radius: int = 2,
+        extrema_radius: int = 1,
+        max_sifts: int = 1,
+        tol: float = 0.05,
+        envelope: str = "cubic",
+        n_jobs: int | None = None,
+        memory: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.n_modes = n_modes
+        self.saddles = saddles
+        self.saddle_radius = saddle_radius
+        self.extrema_radius = extrema_radius
+        self.max_sifts = max_sifts
+        self.tol = tol
+        self.envelope = envelope
+        self.n_jobs = n_jobs
+        self.memory = memory
+        self.verbose = verbose
+
+    def inverse_transform(self, X: Any) -> np.ndarray | list[np.ndarray]:
+        """Sum each stack of planes back into its image."""
+        return gather_images(as_stream(X).map(_sum_planes))
+
+    def _sifting(self) -> _Sifting:
+        rule = self.saddles, self.saddle_radius, self.extrema_radius
+        return _check_sifting(*rule, self.max_sifts, self.tol, self.envelope)
+
+    def _check_params(self) -> None:
+        check_integer("n_modes", self.n_modes, 1, MAX_PLANES - 1)
+        self._sifting()
+
+    def _check_picture(self, picture: Picture) -> None:
+        picture.only_plane()
+        picture.require_size(MIN_SIZE)
+
+    def _transform_picture(self, picture: Picture) -> np.ndarray:
+        return _decompose(picture, self.n_modes, self._sifting())
+
+    def _names_out(self, planes: list[str]) -> list[str]:
+        return [*(f"mode{index}" for index in range(self.n_modes)), "residue"]
+
+    def _cache_state(self) -> dict[str, Any]:
+        state = super()._cache_state()
+        for name in *Rule._fields, *_Sifting._fields, "n_planes_in_":
+            state.pop(name, None)
+        return state | {"sifting": self._sifting()}
+
+
+def _sum_planes(picture: Picture) -> np.ndarray:
+    return picture.planes.sum(axis=0)
