@@ -14,7 +14,7 @@ def is_integer(value: Any) -> bool:
 
 def is_sequence(value: Any) -> bool:
     """Say whether a value is a list of values in order."""
-    return isinstance(value, list | tuple | range) or np.ndim(value) > 0
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
 def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> int:
@@ -41,6 +41,12 @@ def check_choice(name: str, value: Any, choices: Collection[str | None]) -> None
     """Refuse a value that is none of the choices."""
     if not (isinstance(value, str | None) and value in choices):
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}.")
+
+
+def check_n_jobs(n_jobs: Any) -> None:
+    """Refuse a value that joblib would not take as a number of workers."""
+    if n_jobs is not None and not (is_integer(n_jobs) and n_jobs != 0):
+        raise ValueError(f"n_jobs must be None, a count, or -1 for all cores, got {n_jobs!r}.")
 
 
 def check_flag(name: str, value: Any) -> None:

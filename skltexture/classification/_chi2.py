@@ -1,0 +1,140 @@
+"""The chi-square distance between histograms, and an exact search for the nearest ones."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+from sklearn.utils.validation import check_non_negative
+
+from .._jit import kernel, summing_kernel
+
+_TINY = float(np.finfo(float).tiny)
+_BLOCK_VALUES = 2**15  # Rows are compared in blocks that stay in the cache.
+
+
+def chi2_distances(X: Any, Y: Any = None) -> np.ndarray:
+    """Return ``sum((x - y) ** 2 / (x + y))`` for every pair of rows, with 0 / 0 counted as 0.
+
+    Parameters
+    ----------
+    X : array-like of shape (n, d)
+        Histograms: finite and not negative.
+    Y : array-like of shape (m, d), optional
+        By default X.
+
+    Returns
+    -------
+    ndarray of shape (n, m)
+
+    Examples
+    --------
+    >>> from skltexture import chi2_distances
+    >>> print(chi2_distances([[1, 0]], [[0.5, 0.5], [1, 0]]).round(3))
+    [[0.667 0.   ]]
+    """
+    X = as_histograms(check_array(X, input_name="X"), "chi2_distances")
+    Y = X if Y is None else as_histograms(check_array(Y, input_name="Y"), "chi2_distances")
+    if X.shape[1] != Y.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} features but Y has {Y.shape[1]}. Pass equal lengths.")
+    distances = np.empty((len(X), len(Y)))
+    _all_distances(X, Y, X is Y, distances)
+    return distances
+
+
+def as_histograms(table: np.ndarray, user: str) -> np.ndarray:
+    """Refuse negative values, and settle a checked table's dtype and layout for the kernels."""
+    if table.min() < 0:
+        check_non_negative(table, f"{user}, whose distance compares histograms")
+    return np.require(table, float, "CAW")
+
+
+def square_roots(histograms: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return float32 square roots of ``histograms / scale``, and the sum of each scaled row."""
+    roots, totals = np.empty(histograms.shape, np.float32), np.empty(len(histograms))
+    _square_roots(histograms, 1 / scale, roots, totals)
+    return roots, totals
+
+
+def nearest(
+    queries: np.ndarray,
+    rows: np.ndarray,
+    roots: np.ndarray,
+    totals: np.ndarray,
+    scale: float,
+    n_neighbors: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distances and indices of each query's nearest rows, the earlier first on a tie.
+
+    Chi-square is at least sum((sqrt a - sqrt b) ** 2). One matrix product gives that bound for
+    every pair, and few rows are left whose exact distance could matter.
+    """
+    query_roots, query_totals = square_roots(queries, scale)
+    with np.errstate(over="ignore", invalid="ignore"):  # Such a product just prunes nothing.
+        products = query_roots @ roots.T
+    distances = np.full((len(queries), n_neighbors), np.inf)
+    indices = np.full((len(queries), n_neighbors), len(rows))
+    _search(queries, rows, products, query_totals, totals, scale, distances, indices)
+    return distances, indices
+
+
+@summing_kernel
+def _distance(first: np.ndarray, second: np.ndarray) -> float:
+    """Equation 13 of Pan and Tang."""
+    total = 0.0
+    for index in range(len(first)):
+        gap = first[index] - second[index]
+        total += gap * (gap / max(first[index] + second[index], _TINY))
+    return total
+
+
+@kernel
+def _all_distances(X: np.ndarray, Y: np.ndarray, is_symmetric: bool, out: np.ndarray) -> None:
+    block = max(_BLOCK_VALUES // Y.shape[1], 1)
+    for start in range(0, len(Y), block):
+        for row in range(start if is_symmetric else 0, len(X)):
+            for column in range(start, min(start + block, len(Y))):
+                out[row, column] = _distance(X[row], Y[column])
+                if is_symmetric:
+                    out[column, row] = out[row, column]
+
+
+@summing_kernel
+def _square_roots(table: np.ndarray, factor: float, roots: np.ndarray, totals: np.ndarray) -> None:
+    for row in range(len(table)):
+        total = 0.0
+        for column in range(table.shape[1]):
+            roots[row, column] = np.sqrt(np.float32(table[row, column] * factor))
+            total += table[row, column] * factor
+        totals[row] = total
+
+
+@kernel
+def _search(
+    queries: np.ndarray,
+    rows: np.ndarray,
+    products: np.ndarray,
+    query_totals: np.ndarray,
+    totals: np.ndarray,
+    scale: float,
+    distances: np.ndarray,
+    indices: np.ndarray,
+) -> None:
+    trusted = 1 - (rows.shape[1] + 8) * 2.0**-23  # Allows for the worst rounding in float32.
+    bounds = np.empty(len(rows))
+    for query in range(len(queries)):
+        best, best_rows = distances[query], indices[query]
+        for row in range(len(rows)):
+            bound = (query_totals[query] + totals[row]) * trusted - 2 * products[query, row]
+            bounds[row] = (bound - 1e-18) * scale  # And for its underflow.
+        likeliest = np.argmin(bounds)
+        for turn in range(-1, len(rows)):
+            row = likeliest if turn < 0 else turn
+            if bounds[row] > best[-1] or turn == likeliest:
+                continue
+            distance = _distance(queries[query], rows[row])
+            place = len(best)
+            while place and (distance, row) < (best[place - 1], best_rows[place - 1]):
+                place -= 1
+                if place + 1 < len(best):
+                    best[place + 1], best_rows[place + 1] = best[place], best_rows[place]
+                best[place], best_rows[place] = distance, row
