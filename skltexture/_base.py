@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._cache import open_store
-from ._checks import check_integer, is_integer
+from ._checks import check_integer, check_n_jobs
 from ._images import Picture, as_picture
 from ._stream import Stream, as_stream
 
@@ -20,8 +20,7 @@ RUN_PARAMETERS = ("n_jobs", "memory", "verbose")
 def start_stream(X: Any, owner: Any) -> Stream:
     """Pass X through the gate, to be run with its own settings or else with the owner's."""
     n_jobs, memory, verbose = (getattr(owner, name, None) for name in RUN_PARAMETERS)
-    if n_jobs is not None and not (is_integer(n_jobs) and n_jobs != 0):
-        raise ValueError(f"n_jobs must be None, a count, or -1 for all cores, got {n_jobs!r}.")
+    check_n_jobs(n_jobs)
     if not isinstance(verbose, bool | None):
         check_integer("verbose", verbose, 0)
     images = as_stream(X)
@@ -87,7 +86,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
         self
         """
         images = self._fit(X, y)
-        if not images.steps:  # Otherwise a pipeline is about to transform, and so check, them.
+        if not isinstance(X, Stream):  # A pipeline is about to transform, and so check, those.
             images.map(self._check_picture)
         return self
 

@@ -30,13 +30,13 @@ class Content:
         return read_image(io.BytesIO(self._held)) if isinstance(self._held, bytes) else self._held
 
 
-def step_key(upstream: str, kind: type, state: dict[str, Any]) -> str | None:
-    """Digest a step's code and state with the steps before it. None if its code is not a file."""
+def step_key(upstream: str | None, kind: type, state: dict[str, Any] | None) -> str | None:
+    """Digest a step's code and state with the steps before it. None if either is unknown."""
     sources = [
         getattr(sys.modules.get(ancestor.__module__), "__file__", None)
         for ancestor in kind.__mro__[:-1]
     ]
-    if not all(source and Path(source).is_file() for source in sources):
+    if state is None or not all(source and Path(source).is_file() for source in sources):
         return None
     code = [_package_digest(), kind.__qualname__, *map(_file_digest, sources)]
     return _digest(json.dumps([upstream, code, state], sort_keys=True, default=_plain).encode())

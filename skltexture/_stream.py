@@ -25,7 +25,7 @@ class Step(Protocol):
     @property
     def _worth_caching(self) -> bool: ...
     def _apply(self, item: Any) -> np.ndarray: ...
-    def _cache_state(self) -> dict[str, Any]: ...
+    def _cache_state(self) -> dict[str, Any] | None: ...
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -104,10 +104,12 @@ class _Chain:
     ) -> None:
         self.steps, self.store, self.finish = steps, store, finish
         self.keys: dict[int, str] = {}  # By the number of steps done, for outputs worth storing.
-        key: str | None = ""
+        key: str | None = None
         for done, step in enumerate(steps if store else (), start=1):
-            key = None if key is None else step_key(key, type(step), step._cache_state())
-            if key and step._worth_caching:
+            key = step_key(key, type(step), step._cache_state())
+            if key is None:
+                break
+            if step._worth_caching:
                 self.keys[done] = key
 
     def run(self, items: list[Any], positions: range | list[int]) -> list[Any]:
