@@ -1,13 +1,31 @@
 from . import datasets as datasets
+from . import plot as plot
 from ._cache import ImageCache as ImageCache
+from .classification import AlteredView as AlteredView
+from .classification import BlockScaler as BlockScaler
 from .classification import ChiSquareNN as ChiSquareNN
+from .classification import KernelRidgeClassifier as KernelRidgeClassifier
+from .classification import TextureClassifier as TextureClassifier
+from .classification import TextureFeatures as TextureFeatures
 from .classification import chi2_distances as chi2_distances
+from .classification import make_texture_classifier as make_texture_classifier
 from .decomposition import BEMDDecomposer as BEMDDecomposer
 from .decomposition import BIMFSelector as BIMFSelector
 from .decomposition import bemd as bemd
 from .decomposition import support_points as support_points
+from .descriptors import BIFHistogram as BIFHistogram
+from .descriptors import CLBPHistogram as CLBPHistogram
 from .descriptors import Descriptor as Descriptor
+from .descriptors import DominantLBPHistogram as DominantLBPHistogram
+from .descriptors import GaborLBPHistogram as GaborLBPHistogram
+from .descriptors import HaralickFeatures as HaralickFeatures
 from .descriptors import LabelMap as LabelMap
+from .descriptors import LBPFourierHistogram as LBPFourierHistogram
+from .descriptors import LBPVHistogram as LBPVHistogram
+from .descriptors import LETRISTHistogram as LETRISTHistogram
+from .descriptors import MonogenicLBPHistogram as MonogenicLBPHistogram
+from .descriptors import MR8TextonHistogram as MR8TextonHistogram
+from .descriptors import MRELBPHistogram as MRELBPHistogram
 from .descriptors import PCAPatternMap as PCAPatternMap
 from .descriptors import VarianceLBPHistogram as VarianceLBPHistogram
 from .descriptors import lbp_map as lbp_map
@@ -15,6 +33,11 @@ from .model_selection import FewShotSplit as FewShotSplit
 from .model_selection import combination_grid as combination_grid
 from .pipeline import Batched as Batched
 from .pipeline import ImagePipeline as ImagePipeline
+from .preprocessing import ImagePreprocessor as ImagePreprocessor
 from .recipes import make_vsbemd_lbp as make_vsbemd_lbp
+from .segmentation import TextureSegmenter as TextureSegmenter
+from .segmentation import make_pattern_segmenter as make_pattern_segmenter
+from .segmentation import segmentation_accuracy as segmentation_accuracy
+from .segmentation import window_histograms as window_histograms
 
 __version__: str

@@ -33,7 +33,8 @@ def start_stream(X: Any, owner: Any) -> Stream:
 
 def gather_images(images: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
     """Return one array if all shapes agree, else the list. The list is used up."""
-    if len({image.shape for image in images}) > 1:
+    # Bytes among 16-bit images would turn dark if they were promoted.
+    if len({(image.shape, image.dtype.kind == "f" or image.dtype) for image in images}) > 1:
         return images
     if any(np.ma.isMaskedArray(image) for image in images):
         return np.ma.stack(images)
@@ -49,9 +50,9 @@ def gather_images(images: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
 class ImageTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step from images to images."""
 
-    _learns = False  # Whether transform needs a fit.
-    _makes_images = True
-    _worth_caching = True
+    _learns: Any = False  # Whether transform needs a fit. Each of these may be a property.
+    _makes_images: Any = True
+    _worth_caching: Any = True
 
     def _check_params(self) -> None:
         """Raise a ValueError for a bad parameter."""

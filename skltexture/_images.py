@@ -91,9 +91,15 @@ def is_path(item: Any) -> bool:
     return isinstance(item, str | os.PathLike)
 
 
+def file_of(item: Any) -> str:
+    """Return the path of an item's file, or "". Lazy items give theirs as ``path``."""
+    path = item if is_path(item) else getattr(item, "path", None)
+    return os.fspath(path) if path else ""
+
+
 def item_name(item: Any, position: int) -> str:
     """Name an image in a message."""
-    return os.fspath(item) if is_path(item) else f"Image {position}"
+    return file_of(item) or f"Image {position}"
 
 
 def as_array(item: Any) -> np.ndarray:
@@ -120,7 +126,7 @@ def as_picture(item: Any) -> Picture:
     array = as_array(item)
     is_stack = _is_stack(array.shape)
     has_channels = array.ndim == 3 and not is_stack
-    missing = np.ma.getmask(array) if np.ma.is_masked(array) else None
+    missing = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None
     array = np.asarray(array)
     stored = array.dtype
     real = np.float32 if stored.itemsize <= (4 if stored.kind == "f" else 2) else np.float64
@@ -160,7 +166,7 @@ def _split_channels(
 ) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
     """Return an ``(H, W, C)`` image's grey levels, its colours and where it has no data."""
     if missing is not None:
-        missing = missing.any(axis=2)
+        missing = np.logical_or.reduce(missing, axis=2)
     if array.shape[2] in (2, 4) and not array[..., -1].all():
         transparent = array[..., -1] == 0
         missing = transparent if missing is None else missing | transparent

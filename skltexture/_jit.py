@@ -12,7 +12,7 @@ from numba.extending import is_jitted
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Threads belong to joblib. numba's own parallel=True does not survive a fork or a second thread.
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_compile: Any = functools.partial(numba.njit, nogil=True, error_model="numpy")
 
 
 def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
@@ -20,9 +20,9 @@ def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
     # numba names a cache file after the function and watches only that function's own source.
     function.__qualname__ += f"_{_imported_kernels_checksum(function):08x}"
     try:
-        return numba.njit(function, cache=True, fastmath=fastmath, **_OPTIONS)
+        return _compile(function, cache=True, fastmath=fastmath)
     except RuntimeError:  # No folder is writable.
-        return numba.njit(function, fastmath=fastmath, **_OPTIONS)
+        return _compile(function, fastmath=fastmath)
 
 
 def summing_kernel(function: Function) -> Function:
@@ -32,7 +32,7 @@ def summing_kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a small helper into the kernels that call it."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+    return _compile(function, forceinline=True)
 
 
 def _imported_kernels_checksum(function: Callable[..., Any]) -> int:

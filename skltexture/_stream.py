@@ -11,7 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from ._cache import BusyError, Store
-from ._images import Picture, as_items, as_picture, item_name
+from ._images import Picture, as_items, as_picture, file_of, item_name
 from ._keys import Content, step_key
 
 Result = TypeVar("Result")
@@ -73,6 +73,14 @@ class Stream:
 
     def _run(self, finish: Callable[[Any], Result]) -> list[Result]:
         chain = _Chain(self.steps, self.store, finish)
+        if not hasattr(self.items[0], "path"):
+            return self._spread(chain)
+        # Tiles of one file share its decoding if they come together.
+        order = sorted(range(len(self)), key=lambda index: file_of(self.items[index]))
+        results = self.take(order)._spread(chain)
+        return [results[place] for place in np.argsort(order)]
+
+    def _spread(self, chain: "_Chain") -> list[Any]:
         workers = effective_n_jobs(self.n_jobs) if len(self) > 1 else 1
         if workers == 1 and not self.verbose:
             return chain.run(self.items, self.positions)
@@ -80,7 +88,7 @@ class Stream:
         size = min(-(-len(self) // (_TASKS_PER_WORKER * workers)), self.task_size)
         parts = (slice(start, start + size) for start in range(0, len(self), size))
         tasks = (delayed(chain.run)(self.items[part], self.positions[part]) for part in parts)
-        results: list[Result] = []
+        results: list[Any] = []
         with tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar:
             for done in Parallel(workers, prefer="threads", return_as="generator")(tasks):
                 results += done

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from .classification import ChiSquareNN
+from .classification import ChiSquareNN, make_texture_classifier
 from .decomposition import BEMDDecomposer, BIMFSelector
 from .descriptors import VarianceLBPHistogram
 from .pipeline import ImagePipeline
+from .segmentation import make_pattern_segmenter
 
-__all__ = ["make_vsbemd_lbp"]
+__all__ = ["make_pattern_segmenter", "make_texture_classifier", "make_vsbemd_lbp"]
 
 
 def make_vsbemd_lbp(memory: Any = None, *, n_jobs: int | None = None) -> ImagePipeline:

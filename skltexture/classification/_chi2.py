@@ -45,7 +45,7 @@ def as_histograms(table: np.ndarray, user: str) -> np.ndarray:
     """Refuse negative values, and settle a checked table's dtype and layout for the kernels."""
     if table.min() < 0:
         check_non_negative(table, f"{user}, whose distance compares histograms")
-    return np.require(table, float, "CAW")
+    return np.require(table, float, ["C", "A", "W"])
 
 
 def square_roots(histograms: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +126,7 @@ def _search(
         for row in range(len(rows)):
             bound = (query_totals[query] + totals[row]) * trusted - 2 * products[query, row]
             bounds[row] = (bound - 1e-18) * scale  # And for its underflow.
-        likeliest = np.argmin(bounds)
+        likeliest = int(np.argmin(bounds))
         for turn in range(-1, len(rows)):
             row = likeliest if turn < 0 else turn
             if bounds[row] > best[-1] or turn == likeliest:

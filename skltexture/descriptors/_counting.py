@@ -95,9 +95,9 @@ def _count(labels: np.ndarray, counts: np.ndarray) -> int:
     total = 0
     for lane in range(_LANES if stride else 1):
         tally = lanes[lane * stride :]
-        for label in range(len(counts)):
-            counts[label] += tally[label]
-            total += tally[label]
+        for index in range(len(counts)):
+            counts[index] += tally[index]
+            total += tally[index]
     return total
 
 

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_choice, check_flag, check_real, is_sequence
-from .._images import Picture, as_picture
+from .._checks import check_choice, check_flag, check_real
+from .._images import as_picture
 from .._jit import kernel
-from .._limits import MAX_BINS
-from ._base import Descriptor
 from ._counting import LabelMap, skip_margin
 from ._mappings import check_mapping, n_labels, to_labels, to_smallest_rotation
+from ._neighborhoods import RingDescriptor
 from ._ring import check_neighborhood, ring_for, ring_margin, sign_codes
 
 
@@ -64,7 +63,7 @@ def lbp_labels(
     return LabelMap(skip_margin(labels, plane, ring.margin), n_labels(mapping, n_points))
 
 
-class VarianceLBPHistogram(Descriptor):
+class VarianceLBPHistogram(RingDescriptor):
     """Histograms of local binary patterns, each divided by the variance of its bins.
 
     The features are ordered by plane, then by (P, R), then by bin. Pixels within ``ceil(R)`` of
@@ -159,49 +158,13 @@ class VarianceLBPHistogram(Descriptor):
             _divide_by_variance(histogram)
         return histogram
 
-    def _is_per_plane(self) -> bool:
-        first = self.neighborhoods[0]
-        return is_sequence(first) and (len(first) == 0 or is_sequence(first[0]))
-
-    def _neighborhoods_of(self, index: int) -> Sequence[tuple[int, float]]:
-        if not self._is_per_plane():
-            return self.neighborhoods
-        if index >= len(self.neighborhoods):
-            raise ValueError(
-                f"neighborhoods has {len(self.neighborhoods)} lists, too few for plane {index}. "
-                "Give every plane a list, and [] to one that should be skipped."
-            )
-        return self.neighborhoods[index]
-
     def _check_params(self) -> None:
-        check_mapping(self.mapping)
+        self._check_neighborhoods(self.mapping)
         check_choice("normalize", self.normalize, ("variance", "l1"))
         check_real("tolerance", self.tolerance)
         check_flag("rectify", self.rectify)
         if self.step is not None:
             check_real("step", self.step, above=True)
-        if not (is_sequence(self.neighborhoods) and len(self.neighborhoods)):
-            raise ValueError(
-                f"neighborhoods must be a list such as [(8, 1)], got {self.neighborhoods!r}."
-            )
-        for group in self.neighborhoods if self._is_per_plane() else [self.neighborhoods]:
-            for neighborhood in group if is_sequence(group) else [group]:
-                n_points, _ = check_neighborhood(neighborhood)
-                if (n_bins := n_labels(self.mapping, n_points)) > MAX_BINS:
-                    raise ValueError(
-                        f"mapping={self.mapping!r} has {n_bins:,} bins at P = {n_points}, past "
-                        f"the limit of {MAX_BINS:,}. Use 'u2' or 'riu2', or a smaller P."
-                    )
-
-    def _largest_radius(self, n_planes: int) -> float:
-        radii = [radius for index in range(n_planes) for _, radius in self._neighborhoods_of(index)]
-        if not radii:
-            raise ValueError("neighborhoods skips every plane. Give at least one a (P, R).")
-        return max(radii)
-
-    def _check_picture(self, picture: Picture) -> None:
-        super()._check_picture(picture)
-        picture.require_size(2 * ring_margin(self._largest_radius(len(picture.planes))) + 1)
 
 
 @kernel

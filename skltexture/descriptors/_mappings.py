@@ -58,12 +58,14 @@ def _rotation_classes(n_points: int) -> np.ndarray:
     return ranks[smallest]
 
 
-@intrinsic
-def _count_ones(typing_context: Any, code: Any) -> Any:
+def _define_count_ones(typing_context: Any, code: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.uint32(types.uint32), generate
+
+
+_count_ones: Any = intrinsic(_define_count_ones)
 
 
 @inline

@@ -66,7 +66,7 @@ def _match(
     sums: np.ndarray,
     by_magnitude: bool,
     negative_shift: int,
-    relative_slack: float,
+    relative_slack: np.floating,
     labels: np.ndarray,
     strengths: np.ndarray,
 ) -> None:
