@@ -60,14 +60,8 @@ def load_folder(
     ['sand' 'weave']
     """
     root = Path(path).expanduser()
-    files = find_images(root)
-    if is_path(masks) and (where := Path(masks).expanduser().resolve()) != root.resolve():
-        if where.is_relative_to(root.resolve()):  # Masks kept among the classes are no class.
-            inner = root / where.relative_to(root.resolve())
-            files = [file for file in files if not file.is_relative_to(inner)]
-    elif is_path(masks):
-        raise ValueError(f"masks must be another folder than that of the images, {root}.")
-
+    # Masks that are kept among the classes are no class.
+    files = find_images(root, but_not=Path(masks).expanduser() if is_path(masks) else None)
     depth = len(root.parts)
     loose = [file for file in files if len(file.parts) == depth + 1]
     files = [file for file in files if len(file.parts) > depth + 1]

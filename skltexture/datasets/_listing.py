@@ -17,9 +17,14 @@ _UNREAD_SUFFIXES = (
 )
 
 
-def find_images(folder: Path) -> list[Path]:
+def find_images(folder: Path, but_not: Path | None = None) -> list[Path]:
     """List the images below a folder, in the same order on every system."""
     files = list(_walk(folder, ()))
+    if but_not is not None and but_not.resolve().is_relative_to(folder.resolve()):
+        inner = folder / but_not.resolve().relative_to(folder.resolve())
+        if inner == folder:
+            raise ValueError(f"The masks must be in another folder than the images, {folder}.")
+        files = [file for file in files if not file.is_relative_to(inner)]
     if unread := [file for file in files if file.suffix.lower() in _UNREAD_SUFFIXES]:
         warnings.warn(
             f"Left out {len(unread)} file(s) in other formats than {FORMAT_NAMES}, such as "

@@ -12,8 +12,8 @@ from ._synthetic import TEXTURE_KINDS, make_texture
 
 _PHOTOGRAPHS = ("brick", "grass", "gravel")
 _SIDE = 64
-_MAX_ZOOM = 1.35
-_CELL = 128  # Holds a tile at any angle and zoom: 64 * 1.35 * sqrt(2) < 128.
+_PIXEL_SIZES = (0.55, 1.35)  # The least and the most that a tile's pixel spans.
+_CELL = 128  # Holds a tile at any angle and scale: 64 * 1.35 * sqrt(2) < 128.
 _CELLS_PER_SIDE = 4
 
 
@@ -65,11 +65,11 @@ def _photograph(cell: np.ndarray, random: np.random.RandomState) -> np.ndarray:
     """View the middle of a cell from a random distance and angle, under an uneven light."""
     offsets = np.arange(_SIDE) - (_SIDE - 1) / 2
     points = offsets + 1j * offsets[:, None]
-    view = points * _MAX_ZOOM ** random.uniform(-1, 1) * np.exp(1j * random.uniform(-0.6, 0.6))
+    view = points * np.exp(random.uniform(*np.log(_PIXEL_SIZES)) + 2j * np.pi * random.uniform())
     coordinates = np.array([view.imag, view.real]) + (_CELL - 1) / 2
     tile = ndimage.map_coordinates(cell / 255, coordinates, order=1)
     slope = (points * np.exp(2j * np.pi * random.uniform())).real / _SIDE
     light = random.uniform(0.6, 1.2) * (1 + 0.4 * slope)
     tile = 255 * light * tile ** random.uniform(0.8, 1.25)
-    tile += random.normal(0, random.uniform(0.5, 3), tile.shape)
+    tile += random.normal(0, random.uniform(0.5, 5), tile.shape)
     return np.rint(tile).clip(0, 255).astype(np.uint8)
