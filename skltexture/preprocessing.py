@@ -68,10 +68,6 @@ class ImagePreprocessor(ImageTransformer):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def set_output(self, *, transform: str | None = None) -> "ImagePreprocessor":
-        """Do nothing: images are no table."""
-        return self
-
     def _check_params(self) -> None:
         check_real("scale", self.scale, high=_MAX_SCALE, above=True)
         margins = self._margins()

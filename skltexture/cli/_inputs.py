@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._files import FORMAT_NAMES
-from .._images import as_array, is_path
+from .._images import as_array, file_of
 from .._stream import Stream, as_stream
 from ..datasets._listing import find_images
 from ..preprocessing import ImagePreprocessor
@@ -26,9 +26,9 @@ class Prepared:
     unit_range: bool
 
     @property
-    def path(self) -> Any:
+    def path(self) -> str:
         """The image's file, if it has one."""
-        return self.item if is_path(self.item) else getattr(self.item, "path", None)
+        return file_of(self.item)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = as_array(self.item)
@@ -66,7 +66,7 @@ def list_files(paths: Sequence[Path], *, but_not: Path | None = None) -> list[Pa
     files = []
     for path in paths:
         matches = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-        for match in map(Path, matches or [path]):
+        for match in [*map(Path, matches)] or [path]:
             match.stat()  # A missing file is reported now, and not after the others' work.
             found = find_images(match, but_not) if match.is_dir() else [match]
             if not found:
@@ -75,19 +75,23 @@ def list_files(paths: Sequence[Path], *, but_not: Path | None = None) -> list[Pa
     return files
 
 
-def files_behind(items: Iterable[Any]) -> list[Any]:
+def files_behind(items: Iterable[Any]) -> list[str]:
     """List the image and mask files that these items read."""
-    parts = ((getattr(item, "path", item), getattr(item, "mask", None)) for item in items)
-    return [file for pair in parts for file in pair if is_path(file)]
+    parts = (part for item in items for part in (item, getattr(item, "mask", None)))
+    return list(filter(None, map(file_of, parts)))
 
 
 def configure(estimator: Any, options: argparse.Namespace) -> Any:
     """Apply --set."""
-    known = estimator.get_params()
+    known = [
+        name
+        for name, value in estimator.get_params().items()
+        if not hasattr(value, "get_params")
+        and name.rpartition("__")[2] not in ("steps", "n_jobs", "verbose")
+    ]
     for name, _ in options.settings:
         if name not in known:
-            names = [name for name, value in known.items() if not hasattr(value, "get_params")]
-            raise ValueError(f"--set takes {', '.join(names)} here. Got {name!r}.")
+            raise ValueError(f"--set takes {', '.join(known)} here. Got {name!r}.")
     return estimator.set_params(**dict(options.settings))
 
 

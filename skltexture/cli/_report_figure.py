@@ -18,7 +18,7 @@ def draw_report(study: Study, class_names: Sequence[str]) -> Any:
     """Draw the search and the held-out scores above the confusion matrices."""
     figure = pyplot().figure(figsize=(14, 10), layout="constrained")
     upper, lower = figure.subfigures(2)
-    left, right = upper.subplots(1, 2, width_ratios=[3, 1])
+    left, right = upper.subplots(1, 2, width_ratios=[2.6, 1])
     _draw_search(study, left)
     _draw_scores(study, right)
 

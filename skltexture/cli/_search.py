@@ -58,8 +58,13 @@ def search(images: Stream, target: np.ndarray, folds: Sequence[Split]) -> list[C
 
     # Rounding a mode to one grey level of an 8-bit image, in whatever unit these images are.
     step = float(f"{(max(images.map(_range)) or 1) / 255:.4g}")
-    rounded = {"lbp__rectify": True, "lbp__step": step}
-    options = [{}, {"lbp__normalize": "l1"}, rounded, {"lbp__normalize": "l1"} | rounded]
+    rounded: Parameters = {"lbp__rectify": True, "lbp__step": step}
+    options: list[Parameters] = [
+        {},
+        {"lbp__normalize": "l1"},
+        rounded,
+        {"lbp__normalize": "l1"} | rounded,
+    ]
     more = _try_all(images, target, folds, [best, {"bemd__saddles": None}], options)
     return _ranked(tried + [new for new in more if new.options or new.decomposition != best])
 

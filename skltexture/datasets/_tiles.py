@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._checks import check_integer, check_real, is_sequence
-from .._images import as_array, as_items, is_path, item_name
+from .._images import as_array, as_items, file_of, item_name
 
 _MAX_DECODED_BYTES = 128 * 2**20
 _MAX_TILES = 10_000_000
@@ -148,10 +148,9 @@ class Tile:
     window: tuple[slice, ...]
 
     @property
-    def path(self) -> Any:
+    def path(self) -> str:
         """The file that the tile is cut from, if there is one."""
-        item = self.source.item
-        return item if is_path(item) else getattr(item, "path", None)
+        return file_of(self.source.item)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         pixels = self.source.read()[self.window]
@@ -188,7 +187,7 @@ def _windows(
 
 
 def _share_with_data(tile: np.ndarray) -> float:
-    missing = np.ma.getmask(tile)
+    missing: Any = np.ma.getmask(tile)
     values = np.asarray(tile)
     if values.dtype.kind == "f":
         missing = missing | np.isnan(values)

@@ -74,7 +74,8 @@ def plot_support_points(image: Any, *, ax: Any = None, **parameters: Any) -> Any
     """
     image = as_array(image)
     supports = support_points(image, **parameters)
-    extrema = support_points(image, **{**parameters, "saddles": None})
+    parameters["saddles"] = None
+    extrema = support_points(image, **parameters)
     ax = one_axes(ax)
     show_image(ax, image)
     size = min(40, 60_000 / max(supports[0].shape) ** 2)

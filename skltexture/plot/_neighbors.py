@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_integer
 from .._images import as_items
@@ -53,16 +54,17 @@ def plot_neighbors(
     pipeline = getattr(pipeline, "best_estimator_", pipeline)
     if not (hasattr(pipeline, "steps") and hasattr(pipeline[-1], "kneighbors")):
         raise ValueError("pipeline must end in a step with kneighbors, such as ChiSquareNN.")
-    items = as_items(images)
+    check_is_fitted(pipeline)
+    nearest, items = pipeline[-1], as_items(images)
     names = [f"image {index}" for index in range(len(items))] if labels is None else list(labels)
-    n_fitted = getattr(pipeline[-1], "n_samples_fit_", len(items))
+    n_fitted = len(getattr(nearest, "targets_", ())) or nearest.n_samples_fit_
     if not len(items) == len(names) == n_fitted:
         raise ValueError(
             f"Pass the {n_fitted} images and labels that the Pipeline was fitted on, got "
             f"{len(items)} images and {len(names)} labels."
         )
     n_neighbors = min(check_integer("n_neighbors", n_neighbors, 1), len(items))
-    distances, indices = pipeline[-1].kneighbors(pipeline[:-1].transform([query]), n_neighbors)
+    distances, indices = nearest.kneighbors(pipeline[:-1].transform([query]), n_neighbors)
 
     axes = panels(ax, n_neighbors + 1, inches=1.8)
     show_image(axes[0], query, "query")

@@ -74,7 +74,7 @@ def plot_search(search: Any, x: str, y: str, *, score: str = "score", ax: Any = 
                 va="center",
                 fontsize="small",
                 color="black" if drawn.norm(value) > 0.55 else "white",
-                fontweight="bold" if value == np.nanmax(table) else "normal",
+                fontweight="bold" if np.isclose(value, np.nanmax(table)) else "normal",
             )
     return ax
 

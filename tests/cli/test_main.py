@@ -1,0 +1,114 @@
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+
+from skltexture.cli import _outputs
+
+COMMANDS = ["evaluate", "classify", "features", "decompose", "segment"]
+IMAGE = "set/maze/0.png"
+
+
+def snapshot():
+    return {path: path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+def test_help_imports_nothing_slow():
+    command = [sys.executable, "-X", "importtime", "-m", "skltexture", "evaluate", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--groups" in done.stdout
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "argparse" in imported and not imported & {"numpy", "sklearn", "numba"}
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help(skltexture, command):
+    status, out, err = skltexture(command, "--help")
+    assert (status, err) == (0, "")
+    assert all(word in out for word in (f"skltexture {command}", "--crop", "--scale", "--masks"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "required: COMMAND"),
+        ("evaluate absent", "absent: No such file"),
+        (f"evaluate {IMAGE}", "Not a directory"),
+        ("evaluate set/maze", "no class folders"),
+        ("evaluate set --groups", "subfolder per physical sample"),
+        ("evaluate --groups", "need a FOLDER"),
+        ("evaluate set --crop 1,2", "TOP,BOTTOM,LEFT,RIGHT"),
+        ("evaluate set --crop 40", "0.png: crop=(40, 40, 40, 40) leaves nothing of 56 x 64"),
+        ("evaluate set --scale 0", "scale must be"),
+        ("evaluate set --scale 0.01", "too small"),
+        ("evaluate set --jobs 0", "--jobs"),
+        ("evaluate set --masks absent", "no mask"),
+        (f"evaluate set --plot {IMAGE}", "would replace the input"),
+        ("classify set absent.png", "absent.png: No such file"),
+        ("classify set cut.png -o out.csv", "cut.png: The file cannot be read"),
+        ("features set pages.tif -o out.csv", "pages.tif: The file cannot be read: it has 2 pages"),
+        ("features set -o out.xlsx", "must end in .csv or .npz"),
+        (f"features set -o {IMAGE}/out.csv", "Cannot write"),
+        ("features set -o out.csv -d sift", "invalid choice"),
+        ("features set -o out.csv --set radius=2", "neighborhoods"),
+        ("features set -o out.csv -d vsbemd-lbp --set lbp=1", "lbp__mapping"),
+        ("features set -o out.csv --set mapping=uniform", "riu2"),
+        ("features set -o out.csv -d pattern-map --set output=map", "not a table"),
+        (f"decompose {IMAGE} -o set/../{IMAGE}", "would replace the input"),
+        (f"decompose {IMAGE} -o link.png", "would replace the input"),
+        (f"decompose {IMAGE} -o set/sand/0.png --masks set/sand/0.png", "would replace the input"),
+        ("decompose set -o out.tif", "Is a directory"),
+        (f"segment {IMAGE} -n 0 -o out", "at least 1"),
+        (f"segment {IMAGE} -n 300 -o out", "from 1 to 64"),
+        (f"segment {IMAGE} -n 2 -o {IMAGE}", "would replace the input"),
+        (f"segment {IMAGE} -n 2 -o out.jpg", "must end in"),
+        ("segment set -n 2 -o out.png", "folder"),
+        (f"segment {IMAGE} cut.png -n 2 -o out", "cut.png: The file cannot be read"),
+    ],
+)
+def test_a_mistake_is_one_line_and_changes_no_file(skltexture, folder, arguments, message):
+    Path("cut.png").write_bytes(Path(IMAGE).read_bytes()[:900])
+    Path("link.png").symlink_to(IMAGE)
+    tifffile.imwrite("pages.tif", np.zeros((2, 40, 40), np.uint8))
+    before = snapshot()
+    status, out, err = skltexture(*arguments.split())
+    assert status in (1, 2) and out == ""
+    assert err.startswith("skltexture: error: ") and err.count("\n") == 1 and message in err
+    assert snapshot() == before
+
+
+def test_an_interrupted_write_keeps_the_earlier_file(skltexture, folder, monkeypatch):
+    def write_half(file, *_):
+        print("half", file=file, flush=True)
+        signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(_outputs, "_write_rows", write_half)
+    Path("out.csv").write_text("earlier")
+    before = snapshot()
+    assert skltexture("features", folder, "-o", "out.csv") == (130, "", "skltexture: interrupted\n")
+    assert snapshot() == before
+
+
+def test_progress_shows_on_a_terminal(skltexture, folder, monkeypatch):
+    assert skltexture("features", folder, "-o", "out.csv").err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert "0/9" in skltexture("features", folder, "-o", "out.csv").err
+
+
+def test_pictures_without_matplotlib_name_the_extra(skltexture, folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    for arguments in ["evaluate", folder, "--plot", "a.png"], ["decompose", IMAGE, "-o", "a.png"]:
+        status, out, err = skltexture(*arguments)
+        assert (status, out) == (1, "") and "skltexture[plot]" in err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Other systems have only Unicode names.")
+def test_a_name_that_is_not_utf_8(skltexture, folder):
+    Path(IMAGE).rename(os.fsdecode(b"set/maze/caf\xe9.png"))
+    assert skltexture("features", folder, "-o", "out.csv").status == 0
+    assert "caf\\udce9.png" in Path("out.csv").read_text("utf-8-sig")
