@@ -123,7 +123,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
         Parameters
         ----------
         input_features : list of str, optional
-            Names of the input's planes. By default "plane0", "plane1" and so on.
+            Names of the input's planes. Features call them "plane0", "plane1" and so on.
 
         Returns
         -------
@@ -138,7 +138,9 @@ class ImageTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
                 f"input_features should have length equal to the {n_planes} planes seen in fit, "
                 f"got {len(input_features)}."
             )
-        return np.asarray(self._names_out(list(input_features)), dtype=object)
+        # Features go by position, since set_output names a table's columns without this input.
+        planes = list(input_features) if self._makes_images else _plane_names(len(input_features))
+        return np.asarray(self._names_out(planes), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

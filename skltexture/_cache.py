@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,7 +37,7 @@ class ImageCache:
         The folder. Entries go into its subfolder ``skltexture-cache``, and nothing else in it
         is touched. Any number of threads and processes may share it.
     max_bytes : int, default=4 GiB
-        The limit. Past it the oldest entries go, modes before histograms.
+        The limit. Past it old and large entries go first, so modes before their histograms.
 
     Examples
     --------
@@ -135,9 +136,10 @@ class Store:
         return True
 
     def _evict(self, target: int) -> int:
-        """Shrink to ``target`` bytes and return the total. Modes go before their histograms."""
+        """Shrink to ``target`` bytes and return the total. Age times size decides what goes."""
         entries = [(path.stat(), path) for path in self.folder.glob("*.array")]
-        entries.sort(key=lambda entry: (entry[0].st_size // 2**16 == 0, entry[0].st_mtime))
+        soon = time.time() + 1
+        entries.sort(key=lambda entry: (entry[0].st_mtime - soon) * entry[0].st_size)
         total = sum(_disk_usage(status.st_size) for status, _ in entries)
         for status, path in entries:
             if total <= target:

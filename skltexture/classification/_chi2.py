@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_non_negative
 from .._jit import kernel, summing_kernel
 
 _TINY = float(np.finfo(float).tiny)
+_LARGEST = 1e150
 _BLOCK_VALUES = 2**15  # Rows are compared in blocks that stay in the cache.
 
 
@@ -45,6 +46,8 @@ def as_histograms(table: np.ndarray, user: str) -> np.ndarray:
     """Refuse negative values, and settle a checked table's dtype and layout for the kernels."""
     if table.min() < 0:
         check_non_negative(table, f"{user}, whose distance compares histograms")
+    if float(table.max()) > _LARGEST:
+        raise ValueError(f"Values above {_LARGEST:g} are too large to square. Scale them down.")
     return np.require(table, float, ["C", "A", "W"])
 
 
@@ -83,7 +86,7 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for index in range(len(first)):
         gap = first[index] - second[index]
-        total += gap * (gap / max(first[index] + second[index], _TINY))
+        total += gap * gap / max(first[index] + second[index], _TINY)
     return total
 
 

@@ -18,8 +18,9 @@ from ._support import MAXIMUM, MIN_SIZE, MINIMUM, Rule, check_rule, mark_support
 MAX_SIFTS = 1000
 
 _MARGIN = 6  # Pixels of mirrored image that carry the envelopes past the border.
-# Modes are rounded to this share of the image's range, so that rounding noise makes no pattern.
-_GRAIN = 2.0**-36
+# Modes are rounded to this share of the image's range, half the tie between pixels.
+# Finer differences are rounding noise, in which LBP would see patterns that depend on the dtype.
+_GRAIN = 2.0**-19
 
 
 class _Sifting(NamedTuple):
@@ -88,22 +89,29 @@ def _check_sifting(
 
 
 def _decompose(picture: Picture, n_modes: int | None, sifting: _Sifting) -> np.ndarray:
-    residue = picture.only_plane().astype(float)
+    image = picture.only_plane()
     tie, value_range = tie_and_range(picture)
+    residue = image.astype(float)
     modes: list[np.ndarray] = []
     while len(modes) < (n_modes or MAX_PLANES - 1):
-        mode = _sift(residue, sifting, tie, max(value_range * _GRAIN, 1e-300))
-        if mode is None:
+        if (mode := _sift(residue, sifting, tie)) is None:
             break
         residue -= mode
-        modes.append(mode.astype(picture.planes.dtype, copy=False))
-    nothing = (
-        [residue - residue] * (n_modes - len(modes)) if n_modes and n_modes > len(modes) else []
-    )
-    return np.array([*modes, *nothing, residue], picture.planes.dtype)
+        modes.append(_rounded(mode, value_range * _GRAIN).astype(image.dtype, copy=False))
+    while len(modes) < (n_modes or 0):
+        modes.append(image - image)  # Zero, and NaN where there is no data.
+    return np.array([*modes, image - sum(modes)])
 
 
-def _sift(residue: np.ndarray, sifting: _Sifting, tie: float, grain: float) -> np.ndarray | None:
+def _rounded(plane: np.ndarray, grain: float) -> np.ndarray:
+    grain = max(grain, 1e-300)
+    plane *= 1 / grain
+    np.rint(plane, out=plane)
+    plane *= grain
+    return plane
+
+
+def _sift(residue: np.ndarray, sifting: _Sifting, tie: float) -> np.ndarray | None:
     """Extract the finest mode (Pan and Tang, section II), or None if nothing oscillates."""
     mode = residue
     for _ in range(sifting.max_sifts):
@@ -111,7 +119,7 @@ def _sift(residue: np.ndarray, sifting: _Sifting, tie: float, grain: float) -> n
         if not is_enough:
             break
         upper, lower = _envelopes(mode, marks, sifting.envelope)
-        mode, change = _subtract_mean(mode, upper, lower, grain)
+        mode, change = _subtract_mean(mode, upper, lower)
         if change < sifting.tol:
             break
     return None if mode is residue else mode
@@ -127,28 +135,27 @@ def _envelopes(plane: np.ndarray, marks: np.ndarray, kind: str) -> tuple[np.ndar
 
 
 def _subtract_mean(
-    plane: np.ndarray, upper: np.ndarray, lower: np.ndarray, grain: float
+    plane: np.ndarray, upper: np.ndarray, lower: np.ndarray
 ) -> tuple[np.ndarray, float]:
     """Return the plane less the mean of its envelopes, and sum(mean ** 2) / sum(result ** 2)."""
     mode = np.empty(plane.shape)
-    return mode, _subtract_into(plane, upper, lower, grain, mode)
+    return mode, _subtract_into(plane, upper, lower, mode)
 
 
 @summing_kernel
 def _subtract_into(
-    plane: np.ndarray, upper: np.ndarray, lower: np.ndarray, grain: float, mode: np.ndarray
+    plane: np.ndarray, upper: np.ndarray, lower: np.ndarray, mode: np.ndarray
 ) -> float:
     height, width = plane.shape
-    margin, per_grain = (len(upper) - height) // 2, 1 / grain
+    margin = (len(upper) - height) // 2
     mean_energy = mode_energy = 0.0
     for y in range(height):
         uppers, lowers = upper[y + margin, margin:], lower[y + margin, margin:]
         for x in range(width):
             mean = (uppers[x] + lowers[x]) / 2
-            grains = np.rint((plane[y, x] - mean) * per_grain)
-            mode[y, x] = grains * grain
-            mean_energy += (mean * per_grain) ** 2 if grains == grains else 0.0
-            mode_energy += grains**2 if grains == grains else 0.0
+            mode[y, x] = value = plane[y, x] - mean
+            mean_energy += mean * mean if value == value else 0.0
+            mode_energy += value * value if value == value else 0.0
     return mean_energy / mode_energy
 
 
@@ -157,8 +164,8 @@ class BEMDDecomposer(ImageTransformer):
 
     A sift subtracts the mean of two envelopes, one through the maxima and one through the minima.
     The output has shape ``(n_images, n_modes + 1, H, W)``, in the images' units, and an image's
-    planes sum to it. A mode is zero where nothing is left to oscillate, and NaN where there is no
-    data. Images must be at least 5 x 5.
+    planes sum to it. Modes are rounded to 2e-6 of the image's range. A mode is zero where
+    nothing is left to oscillate, and NaN where there is no data. Images must be at least 5 x 5.
 
     Parameters
     ----------
@@ -174,7 +181,8 @@ class BEMDDecomposer(ImageTransformer):
     extrema_radius : int, default=1
         The paper's w. An extremum is beyond all other pixels within w.
     max_sifts : int, default=1
-        The most sifts for one mode. One classifies best. For converged modes use about 10.
+        The most sifts for one mode. One classifies best. For converged modes pass 10 or more,
+        with ``saddles=None``: sifting on saddles seldom settles.
     tol : float, default=0.05
         Stop sifting once ``sum(mean ** 2) / sum(mode ** 2)`` is below this.
     envelope : {"cubic", "linear", "filter"}, default="cubic"

@@ -97,7 +97,7 @@ def _bend(slopes: np.ndarray, point: int, dx: int, dy: int, rise: float, small: 
     Beyond the slope's reach this is damped, or fine texture would throw waves across a flat area.
     """
     bend = slopes[point, 0] * dx + slopes[point, 1] * dy - rise
-    return bend if small else bend * min(1.0, slopes[point, 2] / np.sqrt(dx * dx + dy * dy))
+    return bend if small else bend * min(1.0, slopes[point, 2] ** 2 / (dx * dx + dy * dy))
 
 
 @inline

@@ -1,0 +1,137 @@
+import errno
+import os
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image
+from sklearn.model_selection import GridSearchCV
+
+from skltexture import BEMDDecomposer, ImageCache, _keys, combination_grid, make_vsbemd_lbp
+from skltexture.decomposition import _bemd
+
+
+@pytest.fixture
+def decompositions(monkeypatch):
+    calls, decompose = [], _bemd._decompose
+    monkeypatch.setattr(_bemd, "_decompose", lambda *args: calls.append(1) or decompose(*args))
+    return calls
+
+
+def features(images, memory=None, **params):
+    return make_vsbemd_lbp(memory=memory)[:-1].set_params(**params).fit_transform(images)
+
+
+def entries(folder):
+    return sorted(folder.rglob("*.array"))
+
+
+def test_a_search_decomposes_each_image_once_per_setting(tiles, tmp_path, decompositions):
+    grid = combination_grid(neighborhoods=[(8, 1)], bemd__saddle_radius=[1, 2])
+    cached = GridSearchCV(make_vsbemd_lbp(memory=tmp_path), grid, cv=3).fit(*tiles)
+    assert len(decompositions) == 2 * 18
+    plain = GridSearchCV(make_vsbemd_lbp(), grid, cv=3).fit(*tiles)
+    assert_array_equal(cached.cv_results_["mean_test_score"], plain.cv_results_["mean_test_score"])
+
+
+def test_workers_that_share_a_cache_share_the_work(tiles, tmp_path, decompositions):
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(features, [tiles[0]] * 4, [tmp_path] * 4))
+    assert len(decompositions) == 18
+    assert_array_equal(results, [features(tiles[0])] * 4)
+
+
+def test_parameters_without_effect_hit(gravel, tmp_path, decompositions):
+    for params in {}, {"tol": 0.5}, {"n_jobs": 2}, {"saddle_radius": np.int64(2)}:
+        BEMDDecomposer(memory=tmp_path, **params).fit_transform([gravel])
+    assert len(decompositions) == 1
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"bemd__saddles": None}, {"bemd__max_sifts": 2}, {"select__modes": [1, 0]}, {"lbp__step": 2}],
+)
+def test_another_parameter_misses(gravel, tmp_path, change):
+    features([gravel], tmp_path)
+    assert_array_equal(features([gravel], tmp_path, **change), features([gravel], **change))
+
+
+def test_another_mask_shape_or_dtype_misses(gravel, tmp_path):
+    masked = np.ma.array(gravel, mask=np.tri(*gravel.shape, dtype=bool))
+    images = [gravel, masked, gravel.reshape(120, 96), gravel.view(np.int8), gravel[::-1].T]
+    assert_array_equal(features(images, tmp_path), features(images))
+
+
+def test_an_edited_file_misses_even_with_its_size_and_date(gravel, tmp_path):
+    path = tmp_path / "image.bmp"
+    for image in gravel, gravel[::-1]:
+        Image.fromarray(image).save(path)
+        os.utime(path, (0, 0))
+        assert_array_equal(features([path], tmp_path), features([image]))
+
+
+def test_changed_code_misses(gravel, tmp_path, decompositions, monkeypatch):
+    features([gravel], tmp_path)
+    monkeypatch.setattr(_keys, "_package_digest", lambda: "another release")
+    features([gravel], tmp_path)
+    assert len(decompositions) == 2
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("An entry was unpickled.",)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: data[:99] + bytes([data[99] ^ 1]) + data[100:],
+        lambda data: data.replace(b"<f", b"<i", 1),
+        lambda data: pickle.dumps(Trap()),
+    ],
+)
+def test_a_damaged_entry_is_recomputed(gravel, tmp_path, decompositions, damage):
+    expected = features([gravel], tmp_path)
+    for file in *entries(tmp_path), *tmp_path.rglob("total"):
+        file.write_bytes(damage(file.read_bytes().ljust(100)))
+    for _ in range(2):
+        assert_array_equal(features([gravel], tmp_path), expected)
+    assert len(decompositions) == 2
+
+
+def test_finished_work_outlives_an_error(tiles, tmp_path, decompositions):
+    broken = tmp_path / "broken.png"
+    broken.write_bytes(b"\x89PNG")
+    with pytest.raises(ValueError, match=r"broken\.png"):
+        features([*tiles[0], broken], tmp_path)
+    features(tiles[0], tmp_path)
+    assert len(decompositions) == 18
+
+
+def test_the_size_is_bounded_and_other_files_are_safe(tiles, tmp_path, decompositions):
+    (tmp_path / "notes.array").write_bytes(bytes(10**6))
+    cache = ImageCache(tmp_path, max_bytes=200_000)
+    for _ in range(2):
+        features(tiles[0], cache)
+        assert 0 < sum(path.stat().st_size for path in entries(tmp_path)) - 10**6 <= 200_000
+    assert len(decompositions) == 18  # The modes went, and their histograms stayed.
+
+
+def test_a_full_or_vanished_disk_changes_nothing(gravel, tmp_path, monkeypatch):
+    expected = features([gravel], tmp_path / "cache")
+    shutil.rmtree(tmp_path / "cache")
+    assert_array_equal(features([gravel], tmp_path / "cache"), expected)
+
+    def full(path, *args, **kwargs):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    for owner in Path, os:
+        monkeypatch.setattr(owner, "open", full)
+        assert_array_equal(features([gravel], tmp_path / "full"), expected)
+    assert not entries(tmp_path / "full")
