@@ -20,7 +20,7 @@ def color_parts(picture: Picture) -> dict[str, np.ndarray]:
     """Return the histogram of chroma, and its moments, as departures from those of grey."""
     histogram, means = np.zeros((N_BINS + 1, N_BINS + 1)), np.zeros(2)
     moments = np.zeros((1 + _N_OCTAVES, len(MOMENTS)))
-    if picture.rgb is not None and _has_color(picture.rgb):
+    if picture.rgb is not None and has_color(picture):
         has_data = ~np.isnan(picture.planes[0]) if picture.has_holes else None
         planes, masks = _opponent_planes(picture.rgb, has_data)
         pixels = _counted(planes, masks[0])
@@ -44,8 +44,12 @@ def color_names() -> dict[str, list[str]]:
     }
 
 
-def _has_color(rgb: np.ndarray) -> bool:
-    return bool((rgb[..., 0] != rgb[..., 1]).any() or (rgb[..., 1] != rgb[..., 2]).any())
+def has_color(picture: Picture) -> bool:
+    """Say whether any pixel that has data is not grey."""
+    if picture.rgb is None:
+        return False
+    red, green, blue = np.moveaxis(picture.rgb, 2, 0)
+    return bool((((red != green) | (green != blue)) & ~np.isnan(picture.planes[0])).any())
 
 
 def _opponent_planes(

@@ -4,7 +4,7 @@ Everything here adds up over strips of an image, and a pixel whose derivatives a
 nothing but its label. That is how large images and missing data are handled.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def _add_strip(fine: np.ndarray, coarse: np.ndarray, grey: np.ndarray, sums: Jet
     _double_angles(jet, *directions.reshape(4, -1))
     squares = np.empty((2, grey.size), np.float32)
     for first, harmonics, coherence in zip(directions, sums.harmonics, sums.coherence, strict=True):
-        _sum_harmonics(*first, *squares, harmonics)
+        _sum_harmonics(first[0], first[1], squares[0], squares[1], harmonics)
         for field, lengths in zip((first, squares), coherence, strict=True):
             _sum_cells(field.reshape(2, *grey.shape), lengths)
 
@@ -110,7 +110,7 @@ def _count_shapes(jet: np.ndarray, counts: np.ndarray) -> None:
 
 
 @inline
-def _sign(value: float, cut: float) -> int:
+def _sign(value: float, cut: Any) -> Any:
     """Return 0 within the cut, 1 above it and 2 below."""
     return (value > cut + TIE) + 2 * (value < -cut - TIE)
 

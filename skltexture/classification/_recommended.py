@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, column_or_1d, gen_batches
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import start_stream
 from .._checks import check_integer, is_sequence
 from .._stream import Stream
 from ._features import PARTS, TextureFeatures
+from ._labels import check_labels
 from ._ridge import KernelRidgeClassifier, sample_evenly
 from ._scaling import BlockScaler
 from ._views import AlteredView
@@ -54,10 +54,13 @@ def make_texture_classifier(
         AlteredView(1.4, position=0),
         AlteredView(2, position=1, noise=0.008),
         AlteredView(2.8, position=0.2, noise=0.008),
-        AlteredView(stretch=0.7),
-        AlteredView(0.7, stretch=1 / 0.7),
+        AlteredView(1.2, stretch=0.5),
+        AlteredView(0.6, stretch=2),
+        AlteredView(crop=0.25, position=0.3),
         AlteredView(crop=0.6, position=0, gamma=0.7),
         AlteredView(crop=0.6, position=1, gamma=1.4),
+        AlteredView(crop=0.8, position=0, warmth=0.1),
+        AlteredView(crop=0.8, position=1, warmth=-0.1),
         AlteredView(shading=0.3),
         AlteredView(noise=0.04),
     ]
@@ -157,7 +160,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self._check_params(ridge)
         images = start_stream(X, self)
         y = _per_image("y", y, len(images))
-        check_classification_targets(y)
+        check_labels(y)
         groups = np.arange(len(y)) if groups is None else _per_image("groups", groups, len(y))
         viewed = sample_evenly(np.unique(y, return_inverse=True)[1], self.max_viewed)
 
@@ -204,6 +207,11 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         if not isinstance(ridge, KernelRidgeClassifier):
             raise ValueError(f"ridge must be a KernelRidgeClassifier or None, got {ridge!r}.")
         ridge._check_params()
+        if not hasattr(self.features, "get_feature_names_out"):
+            raise ValueError(
+                "features must be a transformer that names its output, such as "
+                f"TextureFeatures(), got {self.features!r}."
+            )
         check_integer("max_viewed", self.max_viewed, 1)
         if not (is_sequence(self.views) and all(isinstance(v, AlteredView) for v in self.views)):
             raise ValueError(f"views must be a list of AlteredView, got {self.views!r}.")

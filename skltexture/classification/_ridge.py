@@ -1,5 +1,6 @@
 """Kernel ridge regression on one-hot labels, in time and memory linear in the rows."""
 
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -7,11 +8,11 @@ from scipy import linalg, sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import gen_batches
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from .._checks import check_integer, check_real
 from ._calibration import N_FOLDS, assign_folds, fit_sharpness
+from ._labels import check_labels
 
 MAX_LANDMARKS = 10_000
 
@@ -89,7 +90,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_params()
         X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
+        check_labels(y)
         check_consistent_length(X, groups, is_copy)
         self.classes_, classes = np.unique(y, return_inverse=True)
         folds = assign_folds(classes, np.arange(len(X)) if groups is None else np.asarray(groups))
@@ -102,8 +103,8 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
 
         # The normal equations add up over rows, so leaving a fold out is a subtraction.
         parts = {fold: self._equations(X, classes, folds == fold) for fold in np.unique(folds)}
-        gram, targets = (sum(sums) for sums in zip(*parts.values(), strict=True))
-        gram += self.alpha * self._kernel(landmarks)
+        gram, targets = (reduce(np.add, sums) for sums in zip(*parts.values(), strict=True))
+        gram = gram + self.alpha * self._kernel(landmarks)
         gram[np.diag_indices_from(gram)] += _JITTER * gram.trace()
         self.dual_coef_ = _solve(gram, targets)
 

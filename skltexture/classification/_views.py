@@ -9,6 +9,7 @@ from .._checks import check_real
 from .._images import Picture
 from ..descriptors._filters import fill_holes, moments
 from ..preprocessing import rescale
+from ._color import has_color
 from ._features import MIN_SIDE
 from ._pyramid import black_level, bounding_box, counted_pixels
 
@@ -34,6 +35,8 @@ class AlteredView(ImageTransformer):
         Where the part that is kept lies: 0 at the top left, 1 at the bottom right.
     gamma : float, default=1
         The power to raise brightness to, from 0.1 to 10. Above 1 the light is harsher.
+    warmth : float, default=0
+        The log of a gain on red and of a loss on blue, from -1 to 1. Grey images stay grey.
     shading : float, default=0
         How much the light varies across the image, as a share of its brightness, up to 1.
     noise : float, default=0
@@ -63,6 +66,7 @@ class AlteredView(ImageTransformer):
         crop: float = 1,
         position: float = 0.5,
         gamma: float = 1,
+        warmth: float = 0,
         shading: float = 0,
         noise: float = 0,
     ) -> None:
@@ -71,12 +75,9 @@ class AlteredView(ImageTransformer):
         self.crop = crop
         self.position = position
         self.gamma = gamma
+        self.warmth = warmth
         self.shading = shading
         self.noise = noise
-
-    def set_output(self, *, transform: str | None = None) -> "AlteredView":
-        """Do nothing: images are no table."""
-        return self
 
     def _check_params(self) -> None:
         for name in "zoom", "stretch":
@@ -85,6 +86,7 @@ class AlteredView(ImageTransformer):
             check_real(name, getattr(self, name), 0, 1)
         check_real("crop", self.crop, 0, 1, above=True)
         check_real("gamma", self.gamma, 0.1, 10)
+        check_real("warmth", self.warmth, -1, 1)
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         planes = picture.planes if picture.rgb is None else np.moveaxis(picture.rgb, 2, 0)
@@ -93,6 +95,9 @@ class AlteredView(ImageTransformer):
             planes = self._reframe_with_holes(np.where(np.isnan(picture.planes), np.nan, planes))
         else:
             planes = self._reframe(planes)
+        if self.warmth and has_color(picture):
+            planes -= black_level(planes)
+            planes *= np.exp(self.warmth * np.array([1, 0, -1]))[:, None, None]
         planes = self._relight(planes)
         if picture.rgb is not None:
             return planes.transpose(1, 2, 0)
@@ -108,7 +113,7 @@ class AlteredView(ImageTransformer):
             windows.append(slice(start, start + kept))
             scales.append(min(max(zoom, smallest / kept), side / kept))
         window = planes[:, *windows].copy()
-        return window if scales == [1, 1] else rescale(window, tuple(scales))
+        return window if scales == [1, 1] else rescale(window, (scales[0], scales[1]))
 
     def _reframe_with_holes(self, planes: np.ndarray) -> np.ndarray:
         """Reframe the region that has data, or leave it be if too little of it would remain."""

@@ -1,0 +1,141 @@
+"""Few-shot accuracy and calibration of make_texture_classifier, beside DINOv2-small.
+
+    python -m benchmarks.classifier --kth FOLDER --neu FOLDER --usptex FOLDER --outex FOLDER
+        [--dinov2 CACHE]
+
+Each folder holds class folders; Outex's holds ``train`` and ``test``. DINOv2-small needs torch and
+transformers, and its features are kept in the folder CACHE.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.base import clone
+
+from skltexture.classification import KernelRidgeClassifier
+from skltexture.model_selection import FewShotSplit
+
+from .classifier_tools import (
+    RECIPE,
+    blocks_of,
+    describe_views,
+    dinov2,
+    fit_tables,
+    parser_with_folders,
+    read_folder,
+    with_noise,
+)
+from .timing import print_table
+
+HEADER = "Set", "Training", "Splits", "Accuracy", "Standard error", "Calibration error", "DINOv2"
+CONFIDENCE_BINS = 15
+
+
+class Bench:
+    """One set's features, computed once for all its splits."""
+
+    def __init__(self, name, images, y, cache):
+        self.name, self.images, self.y = name, images, y
+        self.features = clone(RECIPE.features)
+        self.tables = describe_views(self.features, images)
+        self.tokens = None if cache is None else stored_tokens(Path(cache, f"{name}.npy"), images)
+
+    def row(self, label, splits, *, groups=None, altered=None):
+        """Measure some splits. ``altered`` images stand in for the test images."""
+        table = self.tables[0] if altered is None else self.features.transform(altered)
+        blocks, scores, peer = blocks_of(self.features), [], []
+        for train, test in splits:
+            given = None if groups is None else groups[train]
+            probabilities = fit_tables(self.tables[:, train], self.y[train], blocks, given)(
+                table[test]
+            )
+            if not scores and altered is None:
+                self.check(train, test[:50], given, probabilities[:50])
+            is_right = probabilities.argmax(axis=1) == self.y[test]
+            scores.append((is_right.mean(), calibration_error(probabilities.max(axis=1), is_right)))
+            if self.tokens is not None and altered is None and groups is None:
+                ridge = KernelRidgeClassifier().fit(self.tokens[train], self.y[train])
+                peer.append(ridge.score(self.tokens[test], self.y[test]))
+        accuracy, miscalibration = 100 * np.transpose(scores)
+        error = f"{accuracy.std(ddof=1) / len(scores) ** 0.5:.2f}" if len(scores) > 1 else ""
+        figures = f"{accuracy.mean():.2f}", error, f"{miscalibration.mean():.1f}"
+        return self.name, label, len(scores), *figures, f"{100 * np.mean(peer):.2f}" if peer else ""
+
+    def check(self, train, test, groups, probabilities):
+        """Make sure that the stored features give what the estimator gives."""
+        model = clone(RECIPE).fit([self.images[index] for index in train], self.y[train], groups)
+        expected = model.predict_proba([self.images[index] for index in test])
+        np.testing.assert_allclose(probabilities, expected, atol=1e-3)
+
+    def splits(self, n_train, n_splits, groups=None):
+        return FewShotSplit(n_train, n_splits=n_splits, random_state=0).split(
+            self.y, self.y, groups
+        )
+
+    def few_shot_rows(self, n_splits):
+        for n_train in 1, 3, 7:
+            yield self.row(f"{n_train} per class", self.splits(n_train, n_splits))
+
+
+def calibration_error(confidence, is_right):
+    """Return the mean gap between confidence and accuracy, over equal bins of confidence."""
+    bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
+    return abs(np.bincount(bins, confidence - is_right)).sum() / len(bins)
+
+
+def stored_tokens(path, images):
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, [dinov2()(image) for image in images])
+    return np.load(path)
+
+
+def kth_rows(folder, n_splits, cache):
+    data = read_folder(folder)
+    bench, samples, fewer = Bench("KTH-TIPS2-a", data.images, data.target, cache), data.groups, 10
+    yield from bench.few_shot_rows(n_splits)
+    yield bench.row("40 per class", bench.splits(40, fewer))
+    for label, altered in (
+        ("half as bright", [image // 2 for image in data.images]),
+        ("noisy", with_noise(data.images)),
+    ):
+        yield bench.row(f"3 per class, tests {label}", bench.splits(3, n_splits), altered=altered)
+    for n_train, count in (1, n_splits), (3, fewer):
+        label = f"{n_train} physical sample(s)"
+        yield bench.row(label, bench.splits(n_train, count, samples))
+        yield bench.row(
+            f"{label}, groups given", bench.splits(n_train, fewer, samples), groups=samples
+        )
+
+
+def outex_rows(folder, n_splits, cache):
+    upright, turned = (read_folder(Path(folder, part)) for part in ("train", "test"))
+    y = np.concatenate([upright.target, turned.target])
+    bench = Bench("Outex_TC10", upright.images + turned.images, y, cache)
+    train, test = np.split(np.arange(len(y)), [len(upright.target)])
+    yield bench.row("its own split", [(train, test)])
+    draws = FewShotSplit(1, n_splits=n_splits, random_state=0).split(train, upright.target)
+    yield bench.row("1 upright per class", [(drawn, test) for drawn, _ in draws])
+
+
+def rows(arguments):
+    n_splits, cache = arguments.splits, arguments.dinov2
+    for name, folder in ("NEU", arguments.neu), ("USPTex", arguments.usptex):
+        if folder:
+            data = read_folder(folder)
+            yield from Bench(name, data.images, data.target, cache).few_shot_rows(n_splits)
+    if arguments.kth:
+        yield from kth_rows(arguments.kth, n_splits, cache)
+    if arguments.outex:
+        yield from outex_rows(arguments.outex, n_splits, cache)
+
+
+def main():
+    parser = parser_with_folders(__doc__, "kth", "neu", "usptex", "outex")
+    parser.add_argument("--dinov2", metavar="CACHE")
+    parser.add_argument("--splits", type=int, default=100)
+    print_table(HEADER, rows(parser.parse_args()))
+
+
+if __name__ == "__main__":
+    main()
