@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 from sklearn.utils.extmath import randomized_svd
 
 from .._jit import kernel
@@ -17,7 +17,7 @@ _SMALLEST_CELL = 6
 _LARGEST_CELL = 32
 _MAX_CELLS = 2**18
 _MAX_NUMBERS = 2**28
-_N_COMPONENTS = 20
+_N_COMPONENTS = 24
 _MIN_COVER = 0.6
 
 
@@ -97,8 +97,10 @@ def fill_cells(values: np.ndarray, known: np.ndarray) -> np.ndarray:
 
 def group_means(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Return the mean of each label's rows. Every label up to the highest must occur."""
-    members = sparse.csc_array((np.ones(len(labels)), labels, np.arange(len(labels) + 1)))
-    return members @ points / np.bincount(labels)[:, None]
+    sizes = np.bincount(labels)
+    sums = np.zeros((len(sizes), points.shape[1]))
+    _sum_rows(np.ascontiguousarray(points, float), np.ascontiguousarray(labels, np.int64), sums)
+    return sums / sizes[:, None]
 
 
 def smooth(cells: np.ndarray, sigma: float) -> np.ndarray:
@@ -108,14 +110,12 @@ def smooth(cells: np.ndarray, sigma: float) -> np.ndarray:
 
 def main_directions(features: np.ndarray, measured: np.ndarray) -> np.ndarray:
     """Return the principal axes of the windows' features, as columns."""
-    for _ in range(2):  # Halve each axis in turn.
-        features = (features[:-1:2] + features[1::2] if len(features) > 1 else features).swapaxes(
-            0, 1
-        )
-        measured = (measured[:-1:2] | measured[1::2] if len(measured) > 1 else measured).T
-    windows = smooth(features, 0.7)
-    windows = windows[measured] if measured.any() else windows[0]
-    windows -= windows.mean(axis=0)
+    # Neighbouring windows overlap, so one in four is enough.
+    pairs = features[:-1:2] + features[1::2] if len(features) > 1 else features
+    blocks = pairs[:, :-1:2] + pairs[:, 1::2] if pairs.shape[1] > 1 else pairs
+    chosen = measured[::2, ::2][: blocks.shape[0], : blocks.shape[1]]
+    windows = smooth(blocks, 0.7)[chosen] if np.count_nonzero(chosen) > 1 else features[measured]
+    windows -= windows.mean(axis=0, dtype=float)
     n_components = min(_N_COMPONENTS, *windows.shape)
     return randomized_svd(windows, n_components, n_iter=2, random_state=0)[2].T
 
@@ -131,3 +131,11 @@ def _count_cells(
             label = np.uint32(row[x])
             if label < n_labels:
                 cells[np.uint64(columns[x]), label] += weights[y, x] if weights.size else 1
+
+
+@kernel
+def _sum_rows(points: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
+    for index in range(len(labels)):
+        point, total = points[index], sums[labels[index]]
+        for dimension in range(len(point)):
+            total[dimension] += point[dimension]

@@ -4,17 +4,26 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from .._borders import mirror
 from .._images import Picture
 from .._jit import kernel
 from ..descriptors._counting import LabelMap
-from ..descriptors._filters import TIE, fill_holes, gaussian
+from ..descriptors._filters import TIE, fill_holes, gaussian, moments
 from ..descriptors._lbp import lbp_labels
 from ..descriptors._matching import match_templates
 from ..descriptors._templates import natural_templates
 from ._cells import Layer
 
-Q = dict(scales=(1, 2, 4), iw=0.2, cw=1.0, cgap=0.01, igap=0.3, lbp=(1,), nb=16)
+# Wider patterns blur boundaries into strips that pass for textures, so they weigh less.
+_SCALES = {1: 1.0, 2: 1.0, 4: 0.5}
 _N_STRENGTHS = 4
+_N_LEVELS = 16
+# Lighting changes brightness more than anything else, so it only settles close calls.
+_BRIGHTNESS_IMPORTANCE = 0.2
+_COLOUR_IMPORTANCE = 0.6
+# Narrower bins would blow up a slight tint or gradient. In deviations, and in chromaticity.
+_BRIGHTNESS_STEP = 0.5
+_COLOUR_STEP = 0.02
 
 
 def has_colour(picture: Picture) -> bool:
@@ -47,28 +56,26 @@ def default_maps(
             labels[holes] = -1
         return LabelMap(labels, n_labels)
 
-    plane = fill_holes(picture.planes[0])
     if "grey" not in edges:
-        sample = _sample(plane)
-        edges["grey"] = np.array([sample.mean(dtype=float), plane.std(dtype=float) or unit]) / unit
-    mean, deviation = edges["grey"] * unit
-    grey = ((plane - plane.dtype.type(mean)) / plane.dtype.type(deviation)).astype(
-        np.float32, copy=False
-    )
-    for scale in Q["scales"]:
+        mean, deviation = moments(picture.planes[0])
+        edges["grey"] = np.array([mean, deviation or abs(mean) or unit]) / unit
+    mean, deviation = (edges["grey"] * unit).tolist()
+    grey = fill_holes(picture.planes[0]) - mean
+    grey = np.divide(grey, deviation, out=grey).clip(-1e9, 1e9).astype(np.float32, copy=False)
+
+    for scale, importance in _SCALES.items():
         patterns, strengths, n_patterns = _patterns(grey, scale)
         patterns *= _N_STRENGTHS
         patterns += bins(f"strength{scale}", strengths, _N_STRENGTHS)
-        yield Layer(counted(patterns, n_patterns * _N_STRENGTHS), is_sharp=scale == 1)
-    for scale in Q["lbp"]:
-        g = grey if scale == 1 else gaussian(grey, scale / 2, 3)
-        codes, n_codes, _ = lbp_labels(np.pad(g, scale, "reflect"), 8, scale, "u2", float(TIE))
-        yield Layer(counted(codes[scale:-scale, scale:-scale].copy(), n_codes))
-    # Lighting changes brightness more than anything else, so it only settles close calls.
-    yield Layer(counted(bins("brightness", grey, Q["nb"], Q["igap"]), Q["nb"]), Q["iw"])
+        yield Layer(counted(patterns, n_patterns * _N_STRENGTHS), importance, is_sharp=scale == 1)
+    codes, n_codes, _ = lbp_labels(mirror(grey, 1), 8, 1, "u2", float(TIE))
+    yield Layer(counted(codes[1:-1, 1:-1].copy(), n_codes))
+    levels = bins("brightness", grey, _N_LEVELS, _BRIGHTNESS_STEP)
+    yield Layer(counted(levels, _N_LEVELS), _BRIGHTNESS_IMPORTANCE)
     if colour:
         for name, values in _chromaticities(picture, holes, unit, edges):
-            yield Layer(counted(bins(name, values, Q["nb"], Q["cgap"]), Q["nb"]), Q["cw"])
+            levels = bins(name, values, _N_LEVELS, _COLOUR_STEP)
+            yield Layer(counted(levels, _N_LEVELS), _COLOUR_IMPORTANCE)
 
 
 def _patterns(grey: np.ndarray, scale: int) -> tuple[np.ndarray, np.ndarray, int]:

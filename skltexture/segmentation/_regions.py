@@ -3,12 +3,21 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from ._cells import group_means, smooth
 from ._kmeans import kmeans, nearest_centres
 from ._potts import potts_labels
 
-P = dict(k0=24, lam=5, sh=0.1, ks=1.5, rs=1.0, v0=0.1, a=1, b=2, b0=3, thr=16, fin=3, mode=0, n0=0)
+_N_PIECES = 24
+_PIECE_SIGMA = 1.5  # In cells, as is the next.
+_SCATTER_SIGMA = 0.7
+_SHRINKAGE = 0.1
+_SMOOTHNESS = 0.325  # A cell's side of boundary, in the logarithm of a squared distance.
+_SPREAD_FLOOR = 0.3
+_FAINT_GAP = 0.04  # A squared Hellinger distance that lighting alone can cause.
+_CONTACT = 3.0
+_DISTINCT = 112.0  # Times the fourth root of the cells: the merge cost at which "auto" stops.
 
 
 class Model(NamedTuple):
@@ -28,7 +37,7 @@ class Cells:
     def __init__(self, features: np.ndarray, measured: np.ndarray) -> None:
         self.features, self.measured = features, measured
         self.points = features[measured].astype(float)
-        self.windows = smooth(features, P["rs"])[measured].astype(float)
+        self.windows = smooth(features, _SCATTER_SIGMA)[measured].astype(float)
 
     def on_grid(self, labels: np.ndarray) -> np.ndarray:
         """Lay labels out on the grid, with -1 in the cells that were not measured."""
@@ -40,22 +49,20 @@ class Cells:
         """Fit linear discriminants to the labels."""
         residuals = self.windows - group_means(self.windows, labels)[labels]
         scatter = residuals.T @ residuals / len(labels)
-        ridge = P["sh"] * scatter.trace() / len(scatter) + 1e-6
+        ridge = _SHRINKAGE * scatter.trace() / len(scatter) + 1e-6
         whitening = np.linalg.inv(np.linalg.cholesky(scatter + ridge * np.eye(len(scatter)))).T
         return Model(whitening, group_means(self.points, labels) @ whitening)
 
     def classify(self, model: Model, forbidden: np.ndarray | None = None) -> np.ndarray:
         """Give each cell a segment that it fits, with short boundaries between the segments."""
-        points = self.points @ model.whitening
-        distances = (points**2).sum(axis=1, keepdims=True) - 2 * points @ model.centres.T
-        distances += (model.centres**2).sum(axis=1)
+        distances = cdist(self.points @ model.whitening, model.centres, "sqeuclidean")
         # The logarithm makes this a heavy-tailed likelihood: a blemish cannot outvote its region.
-        fits = 20 * np.log(np.maximum(distances, 0, dtype=np.float32) + 1e-3)
+        fits = np.log(distances.astype(np.float32) + 1e-3)
         if forbidden is not None:
-            fits[forbidden] += 1e4
+            fits[forbidden] += 1e3
         costs = np.zeros((*self.measured.shape, len(model.centres)), np.float32)
         costs[self.measured] = fits
-        return potts_labels(costs, P["lam"])[self.measured]
+        return potts_labels(costs, _SMOOTHNESS)[self.measured]
 
     def refine(self, labels: np.ndarray, fewest: int) -> tuple[np.ndarray, Model]:
         """Refit and relabel twice, unless that leaves fewer than ``fewest`` segments."""
@@ -76,7 +83,7 @@ def find_segments(
     labels = _split(cells, n_segments or 1, random)
     while labels.max() >= (n_segments or 1):
         costs = _merge_costs(cells, labels)
-        if n_segments is None and costs.min() > P["thr"] * len(labels) ** 0.5:
+        if n_segments is None and costs.min() > _DISTINCT * len(labels) ** 0.25:
             break
         kept, merged = np.unravel_index(costs.argmin(), costs.shape)
         labels = _merge(labels, kept, merged)
@@ -106,7 +113,7 @@ def grow_marks(
         merged, kept = sorted(pair, key=classes.__getitem__)
         labels, classes = _merge(labels, kept, merged), np.delete(classes, merged)
 
-    for _ in range(P["fin"]):
+    for _ in range(3):
         forbidden = is_marked[:, None] & (marks[:, None] != classes)
         model = cells.describe(labels)
         labels = cells.classify(model, forbidden)
@@ -117,30 +124,34 @@ def grow_marks(
 
 def _split(cells: Cells, fewest: int, random: np.random.RandomState) -> np.ndarray:
     """Cut the image into more pieces than it has textures, so that few pieces hold two."""
-    windows = np.ascontiguousarray(smooth(cells.features, P["ks"])[cells.measured].T, np.float32)
-    centres = kmeans(windows, max(P["k0"], 2 * fewest), random, n_starts=1, n_steps=8)
+    windows = np.ascontiguousarray(
+        smooth(cells.features, _PIECE_SIGMA)[cells.measured].T, np.float32
+    )
+    centres = kmeans(windows, max(_N_PIECES, 2 * fewest), random, n_starts=1, n_steps=8)
     return cells.refine(_renumber(nearest_centres(windows, centres)[0]), fewest)[0]
 
 
 def _merge_costs(cells: Cells, labels: np.ndarray) -> np.ndarray:
-    """Return what joining each pair of segments would lose.
-
-    That is Ward's cost, with the gap between two means measured in the segments' own spreads
-    along it, so that a coarse texture may vary more than a fine one. A long shared border lowers
-    it: the pieces of one texture interlock, whereas two regions meet along a simple line.
-    """
+    """Return what joining each pair of segments would lose: Ward's cost, with three changes."""
+    # The gap between two means is measured in those two segments' own spreads along it, so that
+    # a coarse texture may vary more than a fine one.
     whitening, centres = cells.describe(labels)
-    residuals = cells.windows - group_means(cells.windows, labels)[labels]
-    along = residuals @ (whitening @ centres.T)
+    along = cells.windows @ (whitening @ centres.T)
     along -= along[np.arange(len(labels)), labels][:, None]
-    gaps = ((centres[:, None] - centres) ** 2).sum(axis=2) + 1e-12
-    spreads = group_means(along**2, labels) / gaps
-    separations = gaps / ((spreads + spreads.T) / 2 + P["v0"])
+    gaps = cdist(centres, centres, "sqeuclidean") + 1e-12
+    spreads = (group_means(along**2, labels) - group_means(along, labels) ** 2) / gaps
+    separations = gaps / ((spreads + spreads.T) / 2 + _SPREAD_FLOOR)
 
+    # In a very even texture the slightest drift stands out, so a faint gap counts for less.
+    means = centres @ np.linalg.inv(whitening)
+    plain_gaps = cdist(means, means, "sqeuclidean")
+    separations *= plain_gaps / (plain_gaps + _FAINT_GAP)
+
+    # The pieces of one texture interlock, whereas two regions meet along a simple line.
     sizes = np.bincount(labels)
     weights = np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
     contact = _border_lengths(cells.on_grid(labels)) / np.sqrt(weights)
-    costs = separations * weights ** P["a"] / (1 + contact / P["b0"]) ** P["b"]
+    costs = separations * weights / (1 + contact / _CONTACT) ** 2
     np.fill_diagonal(costs, np.inf)
     return costs
 

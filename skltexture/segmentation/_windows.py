@@ -79,7 +79,8 @@ class SlidingWindows:
         self.window = min(window, 2 * max(self.labels.shape))
         self.band = np.zeros(2, np.int64)  # Its first row, and the one after its last.
         # Each column's histogram in the band, and last the number of pixels that it counts.
-        self.columns = np.zeros((label_map.n_labels + 1, self.labels.shape[1]))
+        shape = label_map.n_labels + 1, self.labels.shape[1]
+        self.columns = np.zeros(shape, np.float64 if self.weights.size else np.int32)
 
     def fill(self, rows: np.ndarray, out: np.ndarray) -> None:
         """Write the histograms of ascending rows to ``out``, of shape (bins, rows * width)."""
@@ -98,42 +99,46 @@ def _slide(
 ) -> None:
     height, width = labels.shape
     before = window // 2
-    sums, scales = np.zeros(width + window), np.empty(width)
+    sums, scales = np.zeros(width + window, columns.dtype), np.empty(width, np.float32)
     ends = sums[window:]
     for position, y in enumerate(rows):
         while band[1] < min(y - before + window, height):
-            _add_row(labels, weights, band[1], 1.0, columns)
+            _add_row(labels, weights, band[1], 1, columns)
             band[1] += 1
         while band[0] < y - before:
-            _add_row(labels, weights, band[0], -1.0, columns)
+            _add_row(labels, weights, band[0], -1, columns)
             band[0] += 1
 
         _running_sums(columns[-1], sums[before + 1 :])
         for x in range(width):
-            scales[x] = 1 / (ends[x] - sums[x]) if ends[x] > sums[x] else np.nan
+            count = np.float32(ends[x] - sums[x])
+            scales[x] = np.float32(1) / count if count > 0 else np.float32(np.nan)
         for label in range(len(out)):
             _running_sums(columns[label], sums[before + 1 :])
             shares = out[label, position * width :]
             for x in range(width):
-                shares[x] = (ends[x] - sums[x]) * scales[x]
+                shares[x] = np.float32(ends[x] - sums[x]) * scales[x]
 
 
 @inline
 def _add_row(
-    labels: np.ndarray, weights: np.ndarray, y: int, sign: float, columns: np.ndarray
+    labels: np.ndarray, weights: np.ndarray, y: int, sign: int, columns: np.ndarray
 ) -> None:
     n_labels, row = len(columns) - 1, labels[y]
     for x in range(len(row)):
         label = np.uint32(row[x])
         if label < n_labels:
-            columns[label, x] += sign * weights[y, x] if weights.size else sign
             columns[n_labels, x] += sign
+            if weights.size:
+                columns[label, x] += sign * weights[y, x]
+            else:
+                columns[label, x] += sign
 
 
 @inline
 def _running_sums(values: np.ndarray, sums: np.ndarray) -> None:
     """Accumulate the values, and repeat their total to the end of ``sums``."""
-    total = 0.0
+    total = values.dtype.type(0)
     for x in range(len(values)):
         total += values[x]
         sums[x] = total

@@ -1,5 +1,6 @@
 """Zeng et al.'s method: k-means on the sorted histogram of the window around every pixel."""
 
+import functools
 import math
 from collections.abc import Iterator
 
@@ -13,6 +14,7 @@ from ._windows import SlidingWindows
 _N_SAMPLES = 4096
 _N_STARTS = 5
 _N_STEPS = 50
+_RUN = 512
 _STRIP_NUMBERS = 2**17  # A strip of histograms stays in the second-level cache.
 
 
@@ -36,7 +38,7 @@ class WindowFeatures:
                 histograms, rest = rest[: label_map.n_labels], rest[label_map.n_labels :]
                 slider.fill(strip, histograms)
                 if sort:
-                    _sort_columns(histograms)
+                    _sort_columns(histograms, _sorting_network(len(histograms)))
             yield strip, features
 
     def at(self, pixels: np.ndarray) -> np.ndarray:
@@ -94,25 +96,27 @@ def _measured(features: np.ndarray) -> np.ndarray:
     return features
 
 
-@kernel
-def _sort_columns(histograms: np.ndarray) -> None:
-    """Put each column in descending order (equation 14), by Batcher's merge exchange.
-
-    Its comparisons do not depend on the values, so each is made on a whole row at once.
-    """
-    n_bins, top = len(histograms), 1
-    while 2 * top < n_bins:
-        top *= 2
-    bit = top
+@functools.cache
+def _sorting_network(n_bins: int) -> np.ndarray:
+    """List the pairs that Batcher's merge exchange compares, in order."""
+    pairs = []
+    bit = top = 2 ** (n_bins - 1).bit_length() // 2
     while bit > 0:
         span, wanted, gap = top, 0, bit
         while gap > 0:
-            for first in range(n_bins - gap):
-                if first & bit == wanted:
-                    upper, lower = histograms[first], histograms[first + gap]
-                    for x in range(len(upper)):
-                        one, other = upper[x], lower[x]
-                        upper[x] = one if one > other else other
-                        lower[x] = other if one > other else one
+            pairs += [(low, low + gap) for low in range(n_bins - gap) if low & bit == wanted]
             span, wanted, gap = span // 2, bit, span - bit
         bit //= 2
+    return np.array(pairs, np.int64).reshape(-1, 2)
+
+
+@kernel
+def _sort_columns(histograms: np.ndarray, network: np.ndarray) -> None:
+    """Put each column in descending order (equation 14), a run of columns at once."""
+    for start in range(0, histograms.shape[1], _RUN):
+        for pair in range(len(network)):
+            upper = histograms[network[pair, 0], start : start + _RUN]
+            lower = histograms[network[pair, 1], start : start + _RUN]
+            for x in range(len(upper)):
+                one, other = upper[x], lower[x]
+                upper[x], lower[x] = max(one, other), min(one, other)
