@@ -25,6 +25,11 @@ def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
         return _compile(function, fastmath=fastmath)
 
 
+def fused_kernel(function: Function) -> Function:
+    """Compile a kernel that may multiply and add in one step."""
+    return kernel(function, fastmath={"contract"})
+
+
 def summing_kernel(function: Function) -> Function:
     """Compile a kernel whose sums may be reordered and fused, so that they vectorise."""
     return kernel(function, fastmath={"contract", "reassoc"})

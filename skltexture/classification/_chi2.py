@@ -53,7 +53,9 @@ def as_histograms(table: np.ndarray, user: str) -> np.ndarray:
 
 def square_roots(histograms: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Return float32 square roots of ``histograms / scale``, and the sum of each scaled row."""
-    roots, totals = np.empty(histograms.shape, np.float32), np.empty(len(histograms))
+    n_rows, n_features = histograms.shape
+    padded = -(-n_features // 16) * 16  # Whole vectors. The zeros add nothing to a distance.
+    roots, totals = np.zeros((n_rows, padded), np.float32), np.empty(n_rows)
     _square_roots(histograms, 1 / scale, roots, totals)
     return roots, totals
 
@@ -69,14 +71,22 @@ def nearest(
     """Return the distances and indices of each query's nearest rows, the earlier first on a tie.
 
     Chi-square is at least sum((sqrt a - sqrt b) ** 2). One matrix product gives that bound for
-    every pair, and few rows are left whose exact distance could matter.
+    every pair. The rows that it leaves are measured in float32, and the few that could still
+    matter, exactly.
     """
     query_roots, query_totals = square_roots(queries, scale)
     with np.errstate(over="ignore", invalid="ignore"):  # Such a product just prunes nothing.
         products = query_roots @ roots.T
     distances = np.full((len(queries), n_neighbors), np.inf)
     indices = np.full((len(queries), n_neighbors), len(rows))
-    _search(queries, rows, products, query_totals, totals, scale, distances, indices)
+    _search(
+        (queries, query_roots, query_totals),
+        (rows, roots, totals),
+        products,
+        scale,
+        distances,
+        indices,
+    )
     return distances, indices
 
 
@@ -87,6 +97,15 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
     for index in range(len(first)):
         gap = first[index] - second[index]
         total += gap * gap / max(first[index] + second[index], _TINY)
+    return total
+
+
+@summing_kernel
+def _rough_distance(first_roots: np.ndarray, second_roots: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for index in range(len(first_roots)):
+        first, second = first_roots[index] ** 2, second_roots[index] ** 2
+        total += (first - second) ** 2 / max(first + second, np.float32(1e-30))
     return total
 
 
@@ -113,26 +132,28 @@ def _square_roots(table: np.ndarray, factor: float, roots: np.ndarray, totals: n
 
 @kernel
 def _search(
-    queries: np.ndarray,
-    rows: np.ndarray,
+    query_forms: tuple[np.ndarray, np.ndarray, np.ndarray],
+    row_forms: tuple[np.ndarray, np.ndarray, np.ndarray],
     products: np.ndarray,
-    query_totals: np.ndarray,
-    totals: np.ndarray,
     scale: float,
     distances: np.ndarray,
     indices: np.ndarray,
 ) -> None:
-    trusted = 1 - (rows.shape[1] + 8) * 2.0**-23  # Allows for the worst rounding in float32.
-    bounds = np.empty(len(rows))
+    (queries, query_roots, query_totals), (rows, roots, totals) = query_forms, row_forms
+    rounding = (rows.shape[1] + 16) * 2.0**-23  # The worst that float32 does to a sum of bins.
+    errors, bounds = np.empty(len(rows)), np.empty(len(rows))
     for query in range(len(queries)):
         best, best_rows = distances[query], indices[query]
         for row in range(len(rows)):
-            bound = (query_totals[query] + totals[row]) * trusted - 2 * products[query, row]
-            bounds[row] = (bound - 1e-18) * scale  # And for its underflow.
+            total = query_totals[query] + totals[row]
+            errors[row] = total * rounding + 1e-18 if total < 1e18 else np.inf  # Beyond float32.
+            bounds[row] = (total - 2 * products[query, row] - errors[row]) * scale
         likeliest = int(np.argmin(bounds))
         for turn in range(-1, len(rows)):
             row = likeliest if turn < 0 else turn
             if bounds[row] > best[-1] or turn == likeliest:
+                continue
+            if (_rough_distance(query_roots[query], roots[row]) - errors[row]) * scale > best[-1]:
                 continue
             distance = _distance(queries[query], rows[row])
             place = len(best)

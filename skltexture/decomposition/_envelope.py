@@ -1,10 +1,11 @@
 """Envelopes: piecewise cubic or linear surfaces through support points."""
 
 import functools
+import math
 
 import numpy as np
 
-from .._jit import inline, kernel
+from .._jit import fused_kernel, inline, kernel
 from ._delaunay import triangulate
 
 # Most triangles are tiny and their shapes repeat, so the pixels of those whose corners lie this
@@ -16,9 +17,8 @@ _SIDE = 2 * _SMALL + 2
 _REACH_IN_NEIGHBOURS = 4
 _MIN_REACH = 16.0
 
-Corners = tuple[
-    int, int, int, int
-]  # x and y of a triangle's second and third corner from its first.
+# x and y of a triangle's second and third corner, from its first.
+Corners = tuple[int, int, int, int]
 Patch = tuple[float, float, float, float, float, float, float, float, float]
 
 
@@ -37,7 +37,7 @@ def interpolate(plane: np.ndarray, marks: np.ndarray, mark: int, cubic: bool) ->
     if cubic:
         _fit_slopes(points, edges, values, slopes)
     bounds = values.min(), values.max()
-    _paint(points, triangles, values, slopes, float(cubic), *bounds, *_small_shapes(), framed)
+    _paint(points, triangles, values, slopes, float(cubic), bounds, _small_shapes(), framed)
     return framed
 
 
@@ -60,7 +60,7 @@ def _read_values(
                 nearest, values[corner] = dx * dx + dy * dy, values[index]
 
 
-@kernel
+@fused_kernel
 def _fit_slopes(
     points: np.ndarray, edges: np.ndarray, values: np.ndarray, slopes: np.ndarray
 ) -> None:
@@ -102,11 +102,15 @@ def _bend(slopes: np.ndarray, point: int, dx: int, dy: int, rise: float, small: 
 
 @inline
 def _patch(
-    values: np.ndarray, slopes: np.ndarray, a: int, b: int, c: int, corners: Corners,
-    cubic: float, small: bool,
-) -> Patch:  # fmt: skip
+    values: np.ndarray,
+    slopes: np.ndarray,
+    triangle: tuple[int, int, int],
+    corners: Corners,
+    cubic: float,
+    small: bool,
+) -> Patch:
     """Return a triangle's first value, the rises to the other two, and the bends at six ends."""
-    bx, by, cx, cy = corners
+    (a, b, c), (bx, by, cx, cy) = triangle, corners
     to_b, to_c = values[b] - values[a], values[c] - values[a]
     return (
         values[a],
@@ -122,22 +126,25 @@ def _patch(
 
 
 @inline
-def _height(patch: Patch, b: float, c: float, low: float, high: float) -> float:
+def _height(patch: Patch, b: float, c: float, bounds: tuple[float, float]) -> float:
     """Evaluate the cubic Bezier patch that is exact for quadratics, at barycentric (a, b, c)."""
     value, to_b, to_c, ab, ac, ba, bc, ca, cb = patch
     a = 1 - b - c
     edges = a * a * (b * ab + c * ac) + b * b * (a * ba + c * bc) + c * c * (a * ca + b * cb)
     middle = a * b * c * ((ab + ac + ba + bc + ca + cb) * 0.5)
-    return min(max(value + (b * to_b + c * to_c + middle + edges), low), high)
+    return min(max(value + (b * to_b + c * to_c + middle + edges), bounds[0]), bounds[1])
 
 
 @inline
-def _span(corners: Corners, y: int) -> tuple[int, int]:
-    """Return the range of x that a triangle owns in row y: with its left edge, not its right."""
+def _extent(corners: Corners, y: int) -> tuple[float, float]:
+    """Return the least and the greatest x at which row y meets a triangle."""
     bx, by, cx, cy = corners
-    left = -(-y * cx // cy) if y < cy else cx - (-(y - cy) * (bx - cx) // (by - cy))
-    right = -(-y * bx // by) if y < by else bx - (-(y - by) * (cx - bx) // (cy - by))
-    return left, right
+    least, greatest = np.inf, -np.inf
+    for x0, y0, x1, y1 in ((0, 0, bx, by), (0, 0, cx, cy), (bx, by, cx, cy)):
+        if y0 != y1 and min(y0, y1) <= y <= max(y0, y1):
+            x = x0 + (y - y0) * (x1 - x0) / (y1 - y0)
+            least, greatest = min(least, x), max(greatest, x)
+    return least, greatest
 
 
 @inline
@@ -160,37 +167,44 @@ def _shape_number(corners: Corners) -> np.uint64:
 
 
 @functools.cache
-def _small_shapes() -> tuple[np.ndarray, np.ndarray]:
-    """Return where each small shape's rows start, and the rows: a pixel's (x, y, b, c)."""
+def _small_shapes() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return where each small shape's pixels start, their (x, y), and their barycentric (b, c)."""
     n_shapes = (_SIDE * (_SMALL + 1)) ** 2
     starts = np.zeros(n_shapes + 1, np.uint32)
-    pixels = np.empty((n_shapes * _SMALL**2, 4))
-    _list_small_shapes(starts, pixels)
-    return starts, pixels[: starts[-1]].copy()
+    places, shares = np.empty((n_shapes * 16, 2), np.int8), np.empty((n_shapes * 16, 2))
+    _list_small_shapes(starts, places, shares)
+    return starts, places[: starts[-1]].copy(), shares[: starts[-1]].copy()
 
 
 @kernel
-def _list_small_shapes(starts: np.ndarray, pixels: np.ndarray) -> None:
+def _list_small_shapes(starts: np.ndarray, places: np.ndarray, shares: np.ndarray) -> None:
+    """List each shape's pixels but its corners. It leaves its right and bottom edge to others."""
     count = 0
     for number in range(len(starts) - 1):
         by, cy = divmod(number // _SIDE**2, _SMALL + 1)
         corners = bx, by, cx, cy = number // _SIDE % _SIDE - _SMALL, by, number % _SIDE - _SMALL, cy
         for y in range(max(by, cy) if bx * cy > by * cx else 0):
-            left, right = _span(corners, y)
-            for x in range(left, right):
-                pixels[count, 0], pixels[count, 1] = x, y
-                pixels[count, 2], pixels[count, 3] = _barycentric(corners, x, y)
+            left, right = _extent(corners, y)
+            for x in range(math.ceil(left), math.ceil(right)):
+                places[count, 0], places[count, 1] = x, y
+                shares[count, 0], shares[count, 1] = _barycentric(corners, x, y)
                 count += not _is_corner(corners, x, y)
         starts[number + 1] = count
 
 
-@kernel
+@fused_kernel
 def _paint(
-    points: np.ndarray, triangles: np.ndarray, values: np.ndarray, slopes: np.ndarray,
-    cubic: float, low: float, high: float, starts: np.ndarray, pixels: np.ndarray,
+    points: np.ndarray,
+    triangles: np.ndarray,
+    values: np.ndarray,
+    slopes: np.ndarray,
+    cubic: float,
+    bounds: tuple[float, float],
+    small_shapes: tuple[np.ndarray, np.ndarray, np.ndarray],
     framed: np.ndarray,
-) -> None:  # fmt: skip
-    """Evaluate each triangle's patch at the pixels that it owns."""
+) -> None:
+    """Evaluate each triangle's patch at its pixels."""
+    starts, places, shares = small_shapes
     for triangle in range(len(triangles)):
         a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
         ax, ay = points[a, 0], points[a, 1]
@@ -198,17 +212,21 @@ def _paint(
         bx, by, cx, cy = corners
         if max(abs(bx), by, abs(cx), cy) <= _SMALL:
             number = _shape_number(corners)
-            patch = _patch(values, slopes, a, b, c, corners, cubic, True)
-            for row in range(starts[number], starts[number + np.uint64(1)]):
-                x, y = ax + 1 + int(pixels[row, 0]), ay + 1 + int(pixels[row, 1])
-                framed[np.uint64(y), np.uint64(x)] = _height(
-                    patch, pixels[row, 2], pixels[row, 3], low, high
-                )
-        else:
-            patch = _patch(values, slopes, a, b, c, corners, cubic, False)
-            for y in range(max(by, cy)):
-                left, right = _span(corners, y)
-                for x in range(left, right):
-                    if not _is_corner(corners, x, y):
-                        wb, wc = _barycentric(corners, x, y)
-                        framed[ay + 1 + y, ax + 1 + x] = _height(patch, wb, wc, low, high)
+            patch = _patch(values, slopes, (a, b, c), corners, cubic, True)
+            for pixel in range(starts[number], starts[number + np.uint64(1)]):
+                at = np.uint64(ay + 1 + places[pixel, 1]), np.uint64(ax + 1 + places[pixel, 0])
+                framed[at] = _height(patch, shares[pixel, 0], shares[pixel, 1], bounds)
+            continue
+
+        patch = _patch(values, slopes, (a, b, c), corners, cubic, False)
+        # A sliver is scanned in its few long lines, or a tall image would take quadratic time.
+        by_columns = max(by, cy) > max(0, bx, cx) - min(0, bx, cx)
+        scanned = (by, bx, cy, cx) if by_columns else corners
+        for line in range(min(0, scanned[1], scanned[3]), max(0, scanned[1], scanned[3]) + 1):
+            first, last = _extent(scanned, line)
+            for along in range(math.ceil(first), math.floor(last) + 1):
+                x, y = (line, along) if by_columns else (along, line)
+                if not _is_corner(corners, x, y):
+                    share_b, share_c = _barycentric(corners, x, y)
+                    at = np.uint64(ay + 1 + y), np.uint64(ax + 1 + x)
+                    framed[at] = _height(patch, share_b, share_c, bounds)
