@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
+from tqdm import tqdm
 
 from ..datasets import load_folder, load_textures
 from ._inputs import files_behind
@@ -26,14 +27,16 @@ def run(options: argparse.Namespace) -> None:
     if options.plot:
         check_outputs([options.plot], PICTURE_SUFFIXES, files_behind(data.images))
         start_pictures()
-    study = run_study(
-        data,
-        use_groups=options.groups,
-        crop=options.crop,
-        scale=options.scale,
-        seed=options.seed,
-        n_jobs=options.jobs,
-    )
+    with tqdm(bar_format="{desc}", leave=False, disable=not sys.stderr.isatty()) as status:
+        study = run_study(
+            data,
+            use_groups=options.groups,
+            crop=options.crop,
+            scale=options.scale,
+            seed=options.seed,
+            n_jobs=options.jobs,
+            announce=status.set_description_str,
+        )
     _print_search(data, study)
     _print_scores(study)
     _print_errors(data, study, options.folder)

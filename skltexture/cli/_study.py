@@ -1,6 +1,7 @@
 """What ``evaluate`` finds out: a search on some images, and scores on the others."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -60,13 +61,18 @@ def run_study(
     scale: float = 1,
     seed: int = 0,
     n_jobs: int | None = None,
+    announce: Callable[[str], Any] = str,
 ) -> Study:
-    """Hold images out, search on the rest, and score three methods."""
+    """Hold images out, search on the rest, and score three methods.
+
+    ``announce`` is told of each step as it starts.
+    """
     target = data.target
     images = prepare(data.images, crop, scale, n_jobs, unit_range=True)
     samples = [_samples(data)] if use_groups else []
     _check_classes(data, find_units(*samples) if samples else np.arange(len(target)), use_groups)
 
+    announce("1/5: looking for copies")
     # Without masks, since two regions of one image are no more independent than two copies.
     unmasked = prepare(data.get("filenames", data.images), crop, 1, n_jobs, unit_range=True)
     fingerprints = unmasked.map(fingerprint)
@@ -77,6 +83,7 @@ def run_study(
     train, held_out = hold_out(target, units, random)
     searched = train[thin_out(target[train], units[train], _MAX_SEARCHED)]
     folds = inner_folds(target[searched], units[searched], random)
+    announce("2/5: searching")
     candidates = search(images.take(searched), target[searched], folds)
 
     methods = {
@@ -86,7 +93,8 @@ def run_study(
     }
     n_independent = units_per_class(target[held_out], units[held_out])
     results = {}
-    for name, method in methods.items():
+    for step, (name, method) in enumerate(methods.items(), start=3):
+        announce(f"{step}/5: {name}")
         try:
             predicted = method.fit(images.take(train), target[train]).predict(images.take(held_out))
         except ValueError as error:

@@ -1,4 +1,5 @@
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -53,6 +54,12 @@ def test_the_built_in_textures_need_no_folder(skltexture, quick):
     status, out, err = skltexture("evaluate", "--crop", 16)
     assert (status, err) == (0, "")
     assert out.startswith("192 images in 12 classes: 128 to train on, 64 held out.")
+
+
+def test_a_terminal_is_told_each_step(skltexture, folder, quick, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    _, out, err = skltexture("evaluate", folder)
+    assert "2/5: searching" in err and "5/5: recommended" in err and "\r" not in out
 
 
 def test_scores_are_those_of_the_pipeline_itself(hard):
