@@ -39,7 +39,11 @@ ON_IMAGES = {
     "Gabor-LBP": sk.GaborLBPHistogram(),
     "M-LBP": sk.MonogenicLBPHistogram(TWO_SCALES),
     "BIF": sk.BIFHistogram(),
+    "Gabor-LBP, u2": sk.GaborLBPHistogram(mapping="u2"),
+    "Gabor-LBP, u2, one scale": sk.GaborLBPHistogram(mapping="u2", n_scales=1),
+    "BIF, from sigma 0.5": sk.BIFHistogram([0.5, 1, 2, 4]),
 }
+BIF_BASES = 2 ** (np.arange(-1, 7) / 4)
 READINGS = {  # Of the histograms on the modes.
     "VSBEMDLBP": ({}, {}),
     "VBEMD-LBP": ({"saddles": None}, {}),
@@ -56,6 +60,17 @@ def features_of(steps, images, n_jobs, fit_on=None):
     pipeline = sk.ImagePipeline(named, n_jobs=n_jobs)
     pipeline.fit(*fit_on or [images[:1]])
     return pipeline.transform(images), pipeline.get_feature_names_out()
+
+
+def multiscale_distances(histograms, max_shift):
+    """Average Bhattacharyya distances over a stack of scales, at the shift that suits best."""
+    roots, least = np.sqrt(histograms, dtype=np.float32), 1
+    for shift in range(max_shift + 1):
+        weights = BIF_BASES[: len(roots) - shift] ** -2
+        pairs = zip(np.float32(weights / weights.sum()), roots, roots[shift:], strict=False)
+        distances = 1 - sum((weight * finer) @ coarser.T for weight, finer, coarser in pairs)
+        least = np.minimum(least, np.minimum(distances, distances.T))
+    return least
 
 
 class Experiment:
@@ -75,9 +90,14 @@ class Experiment:
         name, _, blocks = method.partition(": ")
         if name in ON_IMAGES:
             return sk.chi2_distances(self.features([ON_IMAGES[name]])[0]), []
-        if name == "VZ-MR8":
+        if name.startswith("BIF, eight scales"):
+            stack = [sk.BIFHistogram([base * 2**k for k in range(4)]) for base in BIF_BASES]
+            histograms = [self.features([bif])[0] for bif in stack]
+            return multiscale_distances(histograms, 3 if name.endswith("shifted") else 0), []
+        if name.startswith("VZ-MR8"):
             seen = some_of_each_class(self.y, self.dataset.texton_images, self.arguments.seed)
-            mr8 = sk.MR8TextonHistogram(self.dataset.n_textons, n_images=len(seen))
+            n_textons = 10 if name.endswith("10 textons") else self.dataset.n_textons
+            mr8 = sk.MR8TextonHistogram(n_textons, n_images=len(seen))
             fit_on = [self.images[index] for index in seen], self.y[seen]
             return sk.chi2_distances(self.features([mr8], fit_on=fit_on)[0]), seen
 
@@ -85,7 +105,7 @@ class Experiment:
         lists = [TWO_SCALES] * bemd.n_modes + [[]]
         features, names = self.features([bemd, sk.VarianceLBPHistogram(lists, **lbp)])
         wanted = tuple(
-            f"mode{int(mode) - 1}_P{n_points}_"
+            f"plane{int(mode) - 1}_P{n_points}_"
             for n_points, mode in (block.split("/") for block in blocks.split())
         )
         columns = [name.startswith(wanted) for name in names]
@@ -142,6 +162,12 @@ def print_tables(experiment, dataset):
     readings += [f"VBEMD-LBP, l1{rest}: 8/1 8/2" for rest in ("", ", bytes")]
     print_table(
         ["Other readings", *map(str, sizes)], (experiment.row(each, sizes) for each in readings)
+    )
+    variants = ["Gabor-LBP, u2", "Gabor-LBP, u2, one scale", "BIF, from sigma 0.5"]
+    variants += ["BIF, eight scales", "BIF, eight scales, shifted", "VZ-MR8, 10 textons"]
+    print_table(
+        ["Variants of the rivals", *map(str, sizes)],
+        (experiment.row(each, sizes) for each in variants),
     )
     modes = [" ".join(f"8/{mode}" for mode in range(1, last + 1)) for last in range(1, 6)]
     modes += [f"8/{mode}" for mode in range(2, 6)]

@@ -55,7 +55,7 @@ class DominantLBPHistogram(RingDescriptor):
     >>> from skimage.data import brick, grass
     >>> from skltexture import DominantLBPHistogram
     >>> DominantLBPHistogram([(8, 1)]).fit([brick(), grass()]).n_patterns_
-    [[10]]
+    [[8]]
     """
 
     _learns = True

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.utils import check_random_state, column_or_1d
-from sklearn.utils.multiclass import type_of_target
 from threadpoolctl import threadpool_limits
 
 from .._checks import check_integer
@@ -113,8 +112,8 @@ class MR8TextonHistogram(Descriptor):
         return 2 * RADIUS + 1
 
     def _learn(self, images: Stream, y: Any) -> None:
-        has_classes = y is not None and not type_of_target(y).startswith("continuous")
-        y = column_or_1d(y) if has_classes else np.zeros(len(images))
+        is_continuous = np.asarray(y).dtype.kind == "f" and np.mod(y, 1).any()
+        y = np.zeros(len(images)) if y is None or is_continuous else column_or_1d(y)
         if len(y) != len(images):
             raise ValueError(f"y has {len(y)} labels for {len(images)} images. Pass one each.")
         random = check_random_state(self.random_state)

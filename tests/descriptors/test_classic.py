@@ -9,8 +9,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from skltexture import descriptors
+from skltexture import descriptors, make_vsbemd_lbp
 from tests.plain import descriptors as plain
 
 # The plain version, the number of features and the shortest side.
@@ -166,6 +170,16 @@ def test_a_stack_is_described_plane_by_plane(name, fitted):
     assert len(features) == len(estimator.get_feature_names_out())
     apart = [clone(fitted).fit_transform([plane])[0] for plane in stack]
     assert np.array_equal(features, np.concatenate(apart))
+
+
+def test_replaces_the_lbp_step_in_a_grid(name, fitted):
+    textures = noise((64, 65)), ndimage.gaussian_filter(noise((64, 65), 1), 2)
+    images = [texture[:, left : left + 64] for left in range(2) for texture in textures]
+    grid = {"lbp": [clone(fitted)]}
+    if name == "HaralickFeatures":
+        grid["nn"] = [make_pipeline(StandardScaler(), KNeighborsClassifier(1))]
+    search = GridSearchCV(make_vsbemd_lbp(), grid, cv=2, refit=False, error_score="raise")
+    assert search.fit(images, [0, 1] * 2).best_score_ == 1
 
 
 def test_threads_and_cache_change_nothing(fitted, tmp_path):
