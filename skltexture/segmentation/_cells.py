@@ -1,7 +1,7 @@
 """A grid of small cells over an image, and each cell's histograms."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import ndimage
@@ -12,10 +12,10 @@ from ..descriptors._counting import LabelMap
 from ._windows import kernel_arrays
 
 CELLS_PER_WINDOW = 4
+MAX_FITTED_CELLS = 2**18
 _CELLS_PER_SIDE = 64
 _SMALLEST_CELL = 6
 _LARGEST_CELL = 32
-_MAX_CELLS = 2**18
 _MAX_NUMBERS = 2**28
 _N_COMPONENTS = 24
 _MIN_COVER = 0.6
@@ -29,10 +29,11 @@ class Layer(NamedTuple):
     is_sharp: bool = True  # Whether its labels are local enough to place a boundary by.
 
 
-def automatic_window(n_pixels: int) -> int:
-    """Return the window for an image with this many pixels of data."""
-    cell = round(math.sqrt(n_pixels) / _CELLS_PER_SIDE)
-    return CELLS_PER_WINDOW * min(max(cell, _SMALLEST_CELL), _LARGEST_CELL)
+def automatic_window(plane: np.ndarray) -> int:
+    """Return the window that suits an image's area of data."""
+    cell = round(math.sqrt(np.count_nonzero(plane == plane)) / _CELLS_PER_SIDE)
+    smallest = max(_SMALLEST_CELL, math.ceil(math.sqrt(2 * plane.size / MAX_FITTED_CELLS)))
+    return CELLS_PER_WINDOW * max(min(cell, _LARGEST_CELL), smallest)
 
 
 class Grid:
@@ -47,6 +48,16 @@ class Grid:
         self.columns = np.arange(width) * self.shape[1] // width
         self.size = self.shape[0] * self.shape[1]
 
+    def require(self, most_cells: int) -> Self:
+        """Refuse a grid of more cells than this."""
+        if self.size > most_cells:
+            raise ValueError(
+                f"A window of {self.window} cuts this image into {self.size:,} cells, past the "
+                f"limit of {most_cells:,} for these features and segments. Fit with a larger "
+                "window, or cut the image into tiles."
+            )
+        return self
+
     def count(self, label_map: LabelMap) -> tuple[np.ndarray, np.ndarray]:
         """Return each cell's sum of weights per label, and how many pixels it counts."""
         labels, weights = kernel_arrays(label_map)
@@ -59,32 +70,35 @@ class Grid:
         return sums, sums @ np.ones(label_map.n_labels, np.float32)
 
 
-def cell_features(grid: Grid, maps: list[Layer]) -> tuple[np.ndarray, np.ndarray]:
+def cell_features(
+    grid: Grid, layers: list[Layer], projection: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the square roots of each cell's histograms, and which cells were measured.
 
     A cell that counts few pixels has a spiky histogram, and would pass for a texture of its own.
-    It is left out, and takes the features of the nearest measured cell.
+    It is left out, and takes the features of the nearest measured cell. A projection is applied
+    one map at a time, which spares memory.
     """
-    blocks, measured, n_bins = [], np.ones(grid.shape, bool), 0
-    for label_map, importance, _ in maps:
-        n_bins += label_map.n_labels
-        if grid.size > _MAX_CELLS or grid.size * n_bins > _MAX_NUMBERS:
-            raise ValueError(
-                f"{grid.size:,} cells of {n_bins:,} bins or more are past the limits of "
-                f"{_MAX_CELLS:,} cells and {_MAX_NUMBERS:,} numbers. Pass a larger window, or "
-                "features with fewer bins."
-            )
+    bins = [layer.label_map.n_labels for layer in layers]
+    grid.require(_MAX_NUMBERS // (sum(bins) if projection is None else max(bins)))
+    depth = sum(bins) if projection is None else projection.shape[1]
+    features, measured = np.zeros((*grid.shape, depth), np.float32), np.ones(grid.shape, bool)
+    for (label_map, importance, _), end in zip(layers, np.cumsum(bins), strict=True):
         sums, counts = grid.count(label_map)
         typical = np.median(counts[counts > 0]) if counts.any() else 1
         measured &= counts >= _MIN_COVER * typical
         sums *= (importance**2 / np.maximum(counts, 1))[..., None]
-        blocks.append(np.sqrt(np.abs(sums, out=sums), out=sums))
+        roots, span = np.sqrt(np.abs(sums, out=sums), out=sums), slice(end - sums.shape[2], end)
+        if projection is None:
+            features[..., span] = roots
+        else:
+            features += roots @ projection[span]
     if not measured.any():
         raise ValueError(
             "Nothing is left to count: every pixel lies next to the border or to missing data. "
             "Pass a larger region, or features with a smaller neighbourhood."
         )
-    return fill_cells(np.concatenate(blocks, axis=2), measured), measured
+    return fill_cells(features, measured), measured
 
 
 def fill_cells(values: np.ndarray, known: np.ndarray) -> np.ndarray:

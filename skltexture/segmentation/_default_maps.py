@@ -52,6 +52,7 @@ def default_maps(
         return labels
 
     def counted(labels: np.ndarray, n_labels: int) -> LabelMap:
+        labels = labels.astype(np.int8)  # All the maps are held at once.
         if holes is not None:
             labels[holes] = -1
         return LabelMap(labels, n_labels)
@@ -69,7 +70,8 @@ def default_maps(
         patterns += bins(f"strength{scale}", strengths, _N_STRENGTHS)
         yield Layer(counted(patterns, n_patterns * _N_STRENGTHS), importance, is_sharp=scale == 1)
     codes, n_codes, _ = lbp_labels(mirror(grey, 1), 8, 1, "u2", float(TIE))
-    yield Layer(counted(codes[1:-1, 1:-1].copy(), n_codes))
+    yield Layer(counted(codes[1:-1, 1:-1], n_codes))
+    del patterns, strengths, codes
     levels = bins("brightness", grey, _N_LEVELS, _BRIGHTNESS_STEP)
     yield Layer(counted(levels, _N_LEVELS), _BRIGHTNESS_IMPORTANCE)
     if colour:
@@ -101,8 +103,7 @@ def _chromaticities(
     """Yield the two opponent colours over brightness, which shading leaves unchanged."""
     assert picture.rgb is not None
     red, green, blue = (
-        np.divide(picture.rgb[..., channel], unit, dtype=picture.planes.dtype)
-        for channel in range(3)
+        np.divide(picture.rgb[..., channel], unit, dtype=np.float32) for channel in range(3)
     )
     if holes is not None:
         red[holes] = green[holes] = blue[holes] = 0
@@ -110,8 +111,8 @@ def _chromaticities(
     if "dark" not in edges:  # The hue of a nearly black pixel is noise.
         edges["dark"] = np.array([0.1 * total.sum(dtype=float) / np.count_nonzero(total)])
     total += float(edges["dark"][0])
-    yield "red-green", ((red - green) / total).astype(np.float32, copy=False)
-    yield "yellow-blue", ((red + green - 2 * blue) / total).astype(np.float32, copy=False)
+    yield "red-green", (red - green) / total
+    yield "yellow-blue", (red + green - 2 * blue) / total
 
 
 def _sample(values: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """The recommended method on a grid of cells: split finely, merge, and settle the boundaries."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,11 @@ class Cells:
     def __init__(self, features: np.ndarray, measured: np.ndarray) -> None:
         self.features, self.measured = features, measured
         self.points = features[measured].astype(float)
-        self.windows = smooth(features, _SCATTER_SIGMA)[measured].astype(float)
+
+    @functools.cached_property
+    def windows(self) -> np.ndarray:
+        """The points, each averaged with its neighbours."""
+        return smooth(self.features, _SCATTER_SIGMA)[self.measured].astype(float)
 
     def on_grid(self, labels: np.ndarray) -> np.ndarray:
         """Lay labels out on the grid, with -1 in the cells that were not measured."""

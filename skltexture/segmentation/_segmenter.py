@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from .._checks import check_choice, check_flag, check_integer, check_real
 from .._images import Picture, as_picture
 from ._boundaries import pixel_labels
-from ._cells import Grid, Layer, automatic_window, cell_features, main_directions
+from ._cells import MAX_FITTED_CELLS, Grid, Layer, automatic_window, cell_features, main_directions
 from ._default_maps import default_maps, has_colour
 from ._features import descriptor_maps, fit_descriptors, sorts
 from ._regions import Cells, Model, find_segments, grow_marks
@@ -22,6 +22,7 @@ from ._units import check_units, full_scale
 from ._zeng import WindowFeatures, cluster_windows, label_windows, marked_centres
 
 _SMALLEST_SIDE = 8
+_MAX_COSTS = 2**25  # Cells times textures.
 
 
 class TextureSegmenter(BaseEstimator):
@@ -150,7 +151,6 @@ class TextureSegmenter(BaseEstimator):
         """
         self._check_params()
         self._fit(*contact_sheet(images, self._window_for, self.data_range), None)
-        vars(self).pop("labels_", None)
         return self
 
     def predict(self, image: Any) -> np.ndarray:
@@ -166,7 +166,7 @@ class TextureSegmenter(BaseEstimator):
         ndarray of shape (H, W)
             Labels with the meaning that they have in ``labels_``.
         """
-        check_is_fitted(self)
+        check_is_fitted(self, "center_labels_")
         self._check_params()
         picture = _one_picture(image)
         if self.bin_edges_ and self.data_range is None:
@@ -176,9 +176,11 @@ class TextureSegmenter(BaseEstimator):
         colour = "dark" in self.bin_edges_
         if colour and picture.rgb is None:
             raise ValueError("The segmenter was fitted on colour. Pass colour, or fit on grey.")
-        layers, grid = self._layers(picture, colour), Grid(picture.planes.shape[1:], self.window_)
-        features, measured = cell_features(grid, layers)
-        cells = Cells(features @ self.projection_, measured)
+        grid = Grid(picture.planes.shape[1:], self.window_).require(
+            _MAX_COSTS // len(self.centers_)
+        )
+        layers = self._layers(picture, colour)
+        cells = Cells(*cell_features(grid, layers, self.projection_))
         labels = cells.on_grid(cells.classify(Model(self.whitening_, self.centers_)))
         return self._finish(picture, pixel_labels(grid, labels, layers))
 
@@ -203,7 +205,7 @@ class TextureSegmenter(BaseEstimator):
     def _window_for(self, picture: Picture) -> int:
         _, height, width = picture.planes.shape
         if _is_auto(self.window):
-            window = automatic_window(np.count_nonzero(picture.planes == picture.planes))
+            window = automatic_window(picture.planes[0])
             return window if self.method == "merge" else min(2 * window, max(height, width) // 2)
         if int(self.window) > max(height, width):
             raise ValueError(
@@ -214,6 +216,8 @@ class TextureSegmenter(BaseEstimator):
 
     def _fit(self, picture: Picture, window: int, marks: np.ndarray | None) -> np.ndarray:
         random = check_random_state(self.random_state)
+        for stale in "labels_", "center_labels_":  # A fit that fails leaves no half of a model.
+            vars(self).pop(stale, None)
         self.window_ = window
         self.full_scale_ = full_scale(picture, self.data_range)
         self.bin_edges_: dict[str, np.ndarray] = {}
@@ -250,7 +254,7 @@ class TextureSegmenter(BaseEstimator):
     def _fit_merge(
         self, picture: Picture, wanted: int | None, marks: np.ndarray | None, random: Any
     ) -> np.ndarray:
-        grid = Grid(picture.planes.shape[1:], self.window_)
+        grid = Grid(picture.planes.shape[1:], self.window_).require(MAX_FITTED_CELLS)
         layers = self._layers(picture, has_colour(picture))
         features, measured = cell_features(grid, layers)
         self.projection_ = main_directions(features, measured)

@@ -25,7 +25,7 @@ def contact_sheet(
     count = min(len(stream), _MAX_IMAGES)
     stream = stream.take(np.arange(count) * len(stream) // count)
     (window,) = stream.take([0]).map(window_for)
-    side = math.isqrt(min(_MAX_PIXELS, _MAX_WINDOWS * max(window, 24) ** 2) // count)
+    side = math.isqrt(min(_MAX_PIXELS, _MAX_WINDOWS * max(window, 8) ** 2) // count)
     crops = stream.map(functools.partial(_crop, side=side, data_range=data_range))
 
     gap = min(window // 2, side)

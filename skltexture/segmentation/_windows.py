@@ -99,7 +99,7 @@ def _slide(
 ) -> None:
     height, width = labels.shape
     before = window // 2
-    sums, scales = np.zeros(width + window, columns.dtype), np.empty(width, np.float32)
+    sums, totals = np.zeros(width + window, columns.dtype), np.empty(width, np.float32)
     ends = sums[window:]
     for position, y in enumerate(rows):
         while band[1] < min(y - before + window, height):
@@ -112,12 +112,12 @@ def _slide(
         _running_sums(columns[-1], sums[before + 1 :])
         for x in range(width):
             count = np.float32(ends[x] - sums[x])
-            scales[x] = np.float32(1) / count if count > 0 else np.float32(np.nan)
+            totals[x] = count if count > 0 else np.float32(np.nan)
         for label in range(len(out)):
             _running_sums(columns[label], sums[before + 1 :])
             shares = out[label, position * width :]
             for x in range(width):
-                shares[x] = np.float32(ends[x] - sums[x]) * scales[x]
+                shares[x] = np.float32(ends[x] - sums[x]) / totals[x]
 
 
 @inline
