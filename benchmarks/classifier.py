@@ -49,7 +49,7 @@ class Bench:
             probabilities = fit_tables(self.tables[:, train], self.y[train], blocks, given)(
                 table[test]
             )
-            if not scores and altered is None:
+            if not scores and altered is None and len(train) <= 120:
                 self.check(train, test[:50], given, probabilities[:50])
             is_right = probabilities.argmax(axis=1) == self.y[test]
             scores.append((is_right.mean(), calibration_error(probabilities.max(axis=1), is_right)))
@@ -74,7 +74,9 @@ class Bench:
 
     def few_shot_rows(self, n_splits):
         for n_train in 1, 3, 7:
-            yield self.row(f"{n_train} per class", self.splits(n_train, n_splits))
+            is_dear = n_train * len(set(self.y)) > 80
+            count = n_splits // 4 if is_dear else n_splits
+            yield self.row(f"{n_train} per class", self.splits(n_train, count))
 
 
 def calibration_error(confidence, is_right):
@@ -92,7 +94,11 @@ def stored_tokens(path, images):
 
 def kth_rows(folder, n_splits, cache):
     data = read_folder(folder)
-    bench, samples, fewer = Bench("KTH-TIPS2-a", data.images, data.target, cache), data.groups, 10
+    bench, samples, fewer = (
+        Bench("KTH-TIPS2-a", data.images, data.target, cache),
+        data.groups,
+        max(n_splits // 16, 1),
+    )
     yield from bench.few_shot_rows(n_splits)
     yield bench.row("40 per class", bench.splits(40, fewer))
     for label, altered in (
@@ -100,7 +106,7 @@ def kth_rows(folder, n_splits, cache):
         ("noisy", with_noise(data.images)),
     ):
         yield bench.row(f"3 per class, tests {label}", bench.splits(3, n_splits), altered=altered)
-    for n_train, count in (1, n_splits), (3, fewer):
+    for n_train, count in (1, n_splits // 2), (3, fewer):
         label = f"{n_train} physical sample(s)"
         yield bench.row(label, bench.splits(n_train, count, samples))
         yield bench.row(

@@ -50,7 +50,7 @@ ADDED = {
 
 
 def variants(images):
-    """Yield each variant's name, feature tables and blocks."""
+    """Yield each variant's name, feature tables, blocks and any other squeeze."""
     features = clone(RECIPE.features)
     tables, blocks = describe_views(features, images), blocks_of(features)
     yield "The recipe", tables, blocks
@@ -58,6 +58,8 @@ def variants(images):
         yield f"without `{part}`", tables[..., blocks != part], blocks[blocks != part]
     for name, is_left_out in LEFT_OUT_VIEWS.items():
         yield f"without {name}", tables[[True, *(not is_left_out(v) for v in RECIPE.views)]], blocks
+
+    yield "without the squeeze", tables, blocks, 0
 
     def extended(extra):
         extra = extra / np.sqrt(extra.var(axis=(0, 1)).sum())
@@ -74,13 +76,16 @@ def column(folder, n_splits):
     order = np.random.default_rng(0).permutation(len(data.target))
     kept = np.concatenate([order[data.target[order] == k][:PER_CLASS] for k in set(data.target)])
     y, cells = data.target[kept], {}
-    for name, tables, blocks in variants([data.images[index] for index in kept]):
+    for name, tables, blocks, *squeeze in variants([data.images[index] for index in kept]):
         scores = []
         for n_train, count in (1, n_splits), (3, n_splits // 4):
             # Many classes make each split dearer, and steadier too.
             count = max(count * 10 // max(len(set(y)), 10), 1)
             hits = [
-                fit_tables(tables[:, train], y[train], blocks)(tables[0, test]).argmax(1) == y[test]
+                fit_tables(tables[:, train], y[train], blocks, None, *squeeze)(
+                    tables[0, test]
+                ).argmax(1)
+                == y[test]
                 for train, test in FewShotSplit(n_train, n_splits=count, random_state=0).split(y, y)
             ]
             scores.append(f"{100 * np.mean(hits):.1f}")

@@ -40,9 +40,9 @@ def blocks_of(features):
     return np.array([name.partition("_")[0] for name in features.get_feature_names_out()])
 
 
-def fit_tables(tables, y, blocks=None, groups=None, max_viewed=RECIPE.max_viewed):
+def fit_tables(tables, y, blocks=None, groups=None, squeeze=RECIPE.squeeze):
     """Fit as TextureClassifier does, but to stored features. Return its ``predict_proba``."""
-    viewed = sample_evenly(y, max_viewed)
+    viewed = sample_evenly(y, RECIPE.max_viewed)
     sources = np.concatenate([np.arange(len(y))] + [viewed] * (len(tables) - 1))
     rows = np.concatenate([tables[0], *tables[1:, viewed]])
     weights = {
@@ -50,7 +50,7 @@ def fit_tables(tables, y, blocks=None, groups=None, max_viewed=RECIPE.max_viewed
         for block, weight in RECIPE.block_weights.items()
         if blocks is not None and block in blocks
     }
-    scaler = BlockScaler(blocks, weights=weights)
+    scaler = BlockScaler(blocks, weights=weights, squeeze=squeeze)
     ridge = KernelRidgeClassifier().fit(
         scaler.fit_transform(rows),
         y[sources],

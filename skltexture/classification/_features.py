@@ -12,10 +12,10 @@ from .._checks import check_choice, check_integer, is_sequence
 from .._images import Picture
 from .._stream import Stream
 from ..descriptors._filters import TIE, moments, standardize
-from . import _color, _jet
+from . import _color, _jet, _periodicity
 from ._pyramid import black_level, bounding_box, counted_octaves, counted_pixels, octaves, soft_bins
 
-PARTS = ("contrast", "shape", "correlation", "orientation", "hue", "color")
+PARTS = ("contrast", "shape", "correlation", "orientation", "periodicity", "hue", "color")
 MIN_SIDE = 16
 
 _MAX_OCTAVES = 10
@@ -41,6 +41,7 @@ class TextureFeatures(FeatureExtractor):
     - ``"shape"``: a histogram of finer shapes by energy, relative to the octave's mean energy.
     - ``"correlation"``: the matrix logarithm of the correlations between rectified derivatives.
     - ``"orientation"``: how well directions agree, in cells of 2 to 32 pixels and overall.
+    - ``"periodicity"``: how peaked the spectrum is, and the range of the autocorrelation.
     - ``"hue"``: a histogram of chroma.
     - ``"color"``: chroma's mean and spread, and its correlation with lightness.
 
@@ -52,7 +53,7 @@ class TextureFeatures(FeatureExtractor):
     n_octaves : int or "auto", default=4
         How many sizes to describe, from 1 to 10. With "auto", `fit` takes as many as leave a
         typical training image 20 pixels a side, and at least 2.
-    parts : list of str, default=all six
+    parts : list of str, default=all seven
         The parts to return, in this order.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
@@ -78,7 +79,7 @@ class TextureFeatures(FeatureExtractor):
     >>> from skimage.data import brick, grass
     >>> from skltexture.classification import TextureFeatures
     >>> TextureFeatures().fit_transform([brick(), grass()]).shape
-    (2, 1374)
+    (2, 1478)
     """
 
     def __init__(
@@ -150,10 +151,11 @@ def _side(picture: Picture) -> float:
 
 
 def _grey_parts(plane: np.ndarray, n_octaves: int) -> dict[str, np.ndarray]:
-    """Return four parts, each with a row per octave and a gain that evens out their variances."""
+    """Return five parts, each with a row per octave and a gain that evens out their variances."""
     plane, counted = _region(plane)
     logarithm, contrast = _logarithm(plane)
-    sums = map(_jet.jet_sums, octaves(logarithm, n_octaves), counted_octaves(counted, n_octaves))
+    levels = octaves(logarithm, n_octaves), counted_octaves(counted, n_octaves)
+    sums = map(_jet.jet_sums, *levels)
     counts, products, harmonics, coherence = map(np.array, zip(*sums, strict=True))
     n_pixels = counts.sum(axis=(1, 2))[:, None, None]
     shares = counts / n_pixels
@@ -162,6 +164,7 @@ def _grey_parts(plane: np.ndarray, n_octaves: int) -> dict[str, np.ndarray]:
         "shape": 1.3 * _shape_histograms(shares) ** _POWER,
         "correlation": 0.4 * _log_correlations(products / n_pixels),
         "orientation": 0.6 * _agreement(harmonics, coherence, n_pixels),
+        "periodicity": 0.55 * np.array(list(map(_periodicity.periodicity, *levels))),
     }
 
 
@@ -238,4 +241,5 @@ def _octave_names() -> dict[str, list[str]]:
         ],
         "correlation": list(map("_".join, itertools.combinations_with_replacement(channels, 2))),
         "orientation": [f"{kind}_{span}" for kind in ("edges", "lines") for span in spans],
+        "periodicity": _periodicity.NAMES,
     }

@@ -1,7 +1,5 @@
 """What grey and colour features share: the black point, the region that counts, and octaves."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from scipy import ndimage
 
@@ -29,11 +27,12 @@ def halve(plane: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(gaussian(plane, 1.0, 3, "reflect")[::2, ::2])
 
 
-def octaves(plane: np.ndarray, n_octaves: int) -> Iterator[np.ndarray]:
-    """Yield a plane at full size, half size and so on."""
-    for octave in range(n_octaves):
-        plane = halve(plane) if octave else plane
-        yield plane
+def octaves(plane: np.ndarray, n_octaves: int) -> list[np.ndarray]:
+    """Return a plane at full size, half size and so on."""
+    planes = [plane]
+    while len(planes) < n_octaves:
+        planes.append(halve(planes[-1]))
+    return planes
 
 
 def counted_octaves(counted: np.ndarray | None, n_octaves: int) -> list[np.ndarray | None]:

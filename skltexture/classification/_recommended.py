@@ -67,7 +67,7 @@ def make_texture_classifier(
     return TextureClassifier(
         TextureFeatures("auto"),
         views=views,
-        block_weights={"orientation": 1.5, "hue": 0.5, "color": 1.5},
+        block_weights={"hue": 0.5, "color": 1.5},
         ridge=KernelRidgeClassifier(),
         memory=memory,
         n_jobs=n_jobs,
@@ -91,6 +91,8 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         Views matter less as images grow many, so only this many get them, rare classes first.
     block_weights : dict, optional
         What a block adds to the squared distance between images, by name, in place of 1.
+    squeeze : float, default=0.5
+        See `BlockScaler`.
     ridge : KernelRidgeClassifier, optional
         The last step. By default one with its own defaults.
     n_jobs : int, optional
@@ -125,6 +127,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         views: Sequence[AlteredView] = (),
         max_viewed: int = 1000,
         block_weights: Mapping[str, float] | None = None,
+        squeeze: float = 0.5,
         ridge: KernelRidgeClassifier | None = None,
         n_jobs: int | None = None,
         memory: Any = None,
@@ -134,6 +137,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self.views = views
         self.max_viewed = max_viewed
         self.block_weights = block_weights
+        self.squeeze = squeeze
         self.ridge = ridge
         self.n_jobs = n_jobs
         self.memory = memory
@@ -224,7 +228,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(weights, Mapping):  # A search may drop a part that has a weight.
             dropped = set(PARTS).difference(blocks)
             weights = {name: weight for name, weight in weights.items() if name not in dropped}
-        return BlockScaler(blocks, weights=weights)
+        return BlockScaler(blocks, weights=weights, squeeze=self.squeeze)
 
 
 def _per_image(name: str, values: Any, n_images: int) -> np.ndarray:

@@ -26,11 +26,14 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         Each column's block. By default all columns are one block.
     weights : dict, optional
         Total variances, by block, in place of 1.
+    squeeze : float, default=0
+        Then divide each row by its length to this power, from 0 to 1. That draws unusual rows in,
+        so that one kernel width suits them and the crowded middle alike.
 
     Attributes
     ----------
     mean_, gain_ : ndarray of shape (n_features,)
-        The output is ``(X - mean_) * gain_``.
+        Before the squeeze, the output is ``(X - mean_) * gain_``.
 
     Examples
     --------
@@ -41,13 +44,19 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, blocks: Sequence[str] | None = None, *, weights: Mapping[str, float] | None = None
+        self,
+        blocks: Sequence[str] | None = None,
+        *,
+        weights: Mapping[str, float] | None = None,
+        squeeze: float = 0,
     ) -> None:
         self.blocks = blocks
         self.weights = weights
+        self.squeeze = squeeze
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Measure the columns of a table of shape (n_samples, n_features)."""
+        check_real("squeeze", self.squeeze, 0, 1)
         X = validate_data(self, X, dtype=np.float64)
         labels = [""] * X.shape[1] if self.blocks is None else self.blocks
         if np.shape(labels) != X.shape[1:]:
@@ -71,6 +80,8 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         check_is_fitted(self)
         scaled = validate_data(self, X, dtype=np.float64, reset=False) - self.mean_
         scaled *= self.gain_
+        lengths = np.sqrt(np.einsum("ij,ij->i", scaled, scaled))
+        scaled *= _ratio(np.ones(len(scaled)), lengths**self.squeeze)[:, None]
         return scaled
 
     def _weights(self, names: list[str]) -> np.ndarray:

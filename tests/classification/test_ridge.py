@@ -82,5 +82,7 @@ def test_blocks_get_their_weights(rng):
     np.testing.assert_allclose([variances[:3].sum(), variances[3]], [1, 2])
     assert variances[4] < 1e-4
     assert not BlockScaler(blocks).fit(X).transform(X + 1)[:, 5:].any()
+    lengths = [np.linalg.norm(BlockScaler(squeeze=s).fit_transform(X), axis=1) for s in (0, 0.5)]
+    np.testing.assert_allclose(lengths[1], np.sqrt(lengths[0]))
     with pytest.raises(ValueError, match="keys among"):
         BlockScaler(blocks, weights={"e": 1}).fit(X)

@@ -4,7 +4,7 @@ import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy import ndimage
+from scipy import ndimage, special
 from sklearn.exceptions import NotFittedError
 
 from skltexture.classification import TextureFeatures, _color, _jet
@@ -138,6 +138,19 @@ def test_names_say_what_the_columns_hold():
     assert row["orientation_plane0_octave0_edges_harmonic1_cell32"] == pytest.approx(0.6, abs=0.01)
     row = features.fit_transform([stripes[..., None] * [1, 0.5, 0.75]]).iloc[0]
     assert row["color_red"] > 0.5 > abs(row["color_yellow"])
+
+
+def test_periodicity_of_a_wave_and_of_noise(rng):
+    features = TextureFeatures(1, parts=["periodicity"]).set_output(transform="pandas")
+    wave = np.tile(100 + np.sin(2 * np.pi * np.arange(200) / 4), (200, 1))
+    table = features.fit_transform([wave, rng.normal(100, 1, wave.shape)]) / 0.55
+    table.columns = table.columns.str.removeprefix("periodicity_plane0_octave0_")
+    assert table["lowest_lag2"][0] == pytest.approx(-1, abs=0.01)
+    assert table["mean_lag4"][0] == pytest.approx(special.j0(2 * np.pi), abs=0.01)
+    # Noise has Rayleigh amplitudes, whose root mean square is 2 / sqrt(pi) times their mean.
+    peaks = np.exp(table["peaks_period4"] / 0.7) - 0.05
+    assert peaks[1] == pytest.approx(np.log(2 / np.sqrt(np.pi)), abs=0.02)
+    assert peaks[0] > 10 * peaks[1]
 
 
 def test_a_stack_is_described_plane_by_plane(gravel):
