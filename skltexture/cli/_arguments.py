@@ -92,6 +92,12 @@ def make_parser() -> argparse.ArgumentParser:
     command.add_argument("train", metavar="TRAIN_FOLDER", type=Path, help="one subfolder per class")
     _add_images(command)
     _add_output(command, "FILE", "write to this .csv file, not to stdout", required=False)
+    command.add_argument(
+        "--groups",
+        action="store_true",
+        help="treat each subfolder of a class as one physical sample, and give the confidence "
+        "that holds for new samples",
+    )
     _add_shared(command)
 
     command = add(

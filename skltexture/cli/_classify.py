@@ -22,7 +22,9 @@ def run(options: argparse.Namespace) -> None:
         check_outputs([options.output], [".csv"], files_behind(items))
 
     images = prepare(items, options.crop, options.scale, options.jobs)
-    classifier = make_texture_classifier().fit(images.take(range(len(data.target))), data.target)
+    classifier = make_texture_classifier().fit(
+        images.take(range(len(data.target))), data.target, data.groups if options.groups else None
+    )
     probabilities = classifier.predict_proba(images.take(range(len(data.target), len(items))))
     labels = data.target_names[classifier.classes_[probabilities.argmax(axis=1)]]
     write_csv(

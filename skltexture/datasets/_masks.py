@@ -47,7 +47,9 @@ def _pair(files: Sequence[Path], folder: Path) -> list[Path]:
     """Give each image the mask whose path below the folder matches most of the end of its own."""
     masks: dict[tuple[str, ...], list[Path]] = {}
     for mask in find_images(folder):
-        masks.setdefault(_name_parts(mask.relative_to(folder)), []).append(mask)
+        *folders, stem = _name_parts(mask.relative_to(folder))
+        for name in {stem, stem.removesuffix("_mask")}:
+            masks.setdefault((*folders, name), []).append(mask)
 
     owners: dict[Path, Path] = {}
     pairs = []

@@ -32,6 +32,19 @@ def test_classify_labels_new_images_however_they_are_stored(skltexture, folder, 
     assert all(1 / 3 < float(row["confidence"]) <= 1 for row in rows)
 
 
+def test_classify_is_less_sure_of_new_samples_if_samples_differ(skltexture, tmp_path, save):
+    samples = {"a/1": "maze", "a/2": "sand", "b/1": "weave", "b/2": "clouds"}
+    for name, kind in samples.items():
+        for seed in range(4):
+            save(tmp_path / name / f"{seed}.png", make_texture(kind, (40, 40), random_state=seed))
+    same, new = (
+        skltexture("classify", tmp_path, tmp_path / "a/1/0.png", *extra).rows[0]
+        for extra in ([], ["--groups"])
+    )
+    assert same["label"] == new["label"] == "a"
+    assert float(new["confidence"]) < float(same["confidence"])
+
+
 def test_classify_looks_only_inside_masks(skltexture, folder, save):
     image = np.hstack([make_texture(kind, (56, 64), random_state=9) for kind in ("maze", "sand")])
     for file in folder.glob("*/*"):

@@ -78,7 +78,7 @@ MASKS = {
     "1-bit.png": lambda inside: inside,
     "ones.tif": lambda inside: inside.astype(np.uint16),
     "lossy.jpg": lambda inside: inside * np.uint8(255),
-    "red.png": lambda inside: inside[..., None] * np.uint8([255, 0, 0]),
+    "red_mask.png": lambda inside: inside[..., None] * np.uint8([255, 0, 0]),
     "opaque.png": lambda inside: (
         inside[..., None] * np.uint8([9, 9, 9, 0]) + np.uint8([0, 0, 0, 255])
     ),
@@ -88,7 +88,7 @@ MASKS = {
 
 @pytest.mark.parametrize("name", MASKS)
 def test_a_mask_gives_the_features_of_its_region(name, tmp_path, gravel, inside):
-    save(tmp_path / "a" / f"{Path(name).stem}.bmp", np.dstack([gravel] * 3))
+    save(tmp_path / "a" / f"{Path(name).stem.removesuffix('_mask')}.bmp", np.dstack([gravel] * 3))
     mask = save(tmp_path / "masks" / "a" / name, MASKS[name](inside))
     expected = LBP.transform([gravel[11:70, 21:90]])
     data = load_folder(tmp_path, masks=tmp_path / "masks")
