@@ -75,7 +75,7 @@ class Bench:
     def few_shot_rows(self, n_splits):
         for n_train in 1, 3, 7:
             is_dear = n_train * len(set(self.y)) > 80
-            count = n_splits // 4 if is_dear else n_splits
+            count = max(n_splits // 4, 1) if is_dear else n_splits
             yield self.row(f"{n_train} per class", self.splits(n_train, count))
 
 
@@ -100,7 +100,7 @@ def kth_rows(folder, n_splits, cache):
         max(n_splits // 16, 1),
     )
     yield from bench.few_shot_rows(n_splits)
-    yield bench.row("40 per class", bench.splits(40, fewer))
+    yield bench.row("40 per class", bench.splits(40, max(n_splits // 5, 1)))
     for label, altered in (
         ("half as bright", [image // 2 for image in data.images]),
         ("noisy", with_noise(data.images)),

@@ -12,12 +12,9 @@ from .._base import start_stream
 from .._checks import check_integer, is_sequence
 from .._stream import Stream
 from ._features import PARTS, TextureFeatures
-from ._labels import check_labels
-from ._ridge import KernelRidgeClassifier, sample_evenly
-from ._scaling import BlockScaler
+from ._ridge import KernelRidgeClassifier, encode_labels, sample_evenly
+from ._scaling import BATCH, BlockScaler
 from ._views import AlteredView
-
-_PREDICTED_AT_ONCE = 4096
 
 
 def make_texture_classifier(
@@ -87,8 +84,9 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         Columns whose names agree up to the first underscore form a block.
     views : list of AlteredView, default=()
         The copies to train on beside each image.
-    max_viewed : int, default=1000
-        Views matter less as images grow many, so only this many get them, rare classes first.
+    max_viewed : int, default=500
+        Views matter less as images grow many, so only this many get them, rare classes first,
+        and at least one of each class.
     block_weights : dict, optional
         What a block adds to the squared distance between images, by name, in place of 1.
     squeeze : float, default=0.5
@@ -125,7 +123,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         features: Any,
         *,
         views: Sequence[AlteredView] = (),
-        max_viewed: int = 1000,
+        max_viewed: int = 500,
         block_weights: Mapping[str, float] | None = None,
         squeeze: float = 0.5,
         ridge: KernelRidgeClassifier | None = None,
@@ -164,18 +162,17 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         self._check_params(ridge)
         images = start_stream(X, self)
         y = _per_image("y", y, len(images))
-        check_labels(y)
+        names, classes = encode_labels(y)
         groups = np.arange(len(y)) if groups is None else _per_image("groups", groups, len(y))
-        viewed = sample_evenly(np.unique(y, return_inverse=True)[1], self.max_viewed)
+        viewed = sample_evenly(classes, max(self.max_viewed, len(names)))
 
         features = clone(self.features)
-        table = np.concatenate(
-            [features.fit_transform(images, y)]
-            + [features.transform(view._queue(images.take(viewed))) for view in self.views]
-        )
+        table = self._describe(features, images, y, viewed)
         sources = np.concatenate([np.arange(len(y))] + [viewed] * len(self.views))
         scaler = self._scaler(features.get_feature_names_out()).set_output(transform="default")
-        table = scaler.fit_transform(table)
+        scaler.fit(table)
+        for batch in gen_batches(len(table), BATCH):
+            table[batch] = scaler.transform(table[batch])
         ridge.fit(table, y[sources], groups[sources], np.arange(len(table)) >= len(y))
         self.features_, self.scaler_, self.ridge_ = features, scaler, ridge
         self.classes_ = ridge.classes_
@@ -190,7 +187,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         """Return each image's probabilities, in the order of ``classes_``."""
         check_is_fitted(self)
         images = start_stream(X, self)
-        batches = gen_batches(len(images), _PREDICTED_AT_ONCE)
+        batches = gen_batches(len(images), BATCH)
         return np.concatenate(
             [self._probabilities(images.take(range(len(images))[batch])) for batch in batches]
         )
@@ -201,6 +198,18 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.input_tags.allow_nan = True
         return tags
+
+    def _describe(
+        self, features: Any, images: Stream, y: np.ndarray, viewed: np.ndarray
+    ) -> np.ndarray:
+        """Fit the features. Return a row for each image, then each view of those ``viewed``."""
+        originals = features.fit_transform(images, y)
+        table = np.empty((len(y) + len(self.views) * len(viewed), originals.shape[1]))
+        table[: len(y)] = originals
+        copies = table[len(y) :].reshape(len(self.views), len(viewed), table.shape[1])
+        for view, rows in zip(self.views, copies, strict=True):
+            rows[:] = features.transform(view._queue(images.take(viewed)))
+        return table
 
     def _probabilities(self, images: Stream) -> np.ndarray:
         table = np.asarray(self.features_.transform(images))

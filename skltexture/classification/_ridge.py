@@ -1,6 +1,5 @@
 """Kernel ridge regression on one-hot labels, in time and memory linear in the rows."""
 
-from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +12,11 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from .._checks import check_integer, check_real
 from ._calibration import N_FOLDS, assign_folds, fit_sharpness
 from ._labels import check_labels
+from ._scaling import BATCH, column_variances
 
 MAX_LANDMARKS = 10_000
+MAX_CLASSES = 4000  # Each needs a landmark.
 
-_BATCH = 1024
 _MAX_SCORES = 2**22  # Held-out scores per fold. One number is fitted to them, so this is plenty.
 _JITTER = 1e-13  # Of the trace: above the sums' rounding, so that repeated rows are harmless.
 
@@ -38,8 +38,9 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         The ridge penalty, above 0.
     gamma : float, default=1
         The kernel is ``exp(-gamma * d**2 / mean d**2)``, with the mean over pairs of training rows.
-    max_landmarks : int, default=2500
-        The most rows to keep, up to 10,000. Memory grows with its square.
+    max_landmarks : int, optional
+        The most rows to keep, up to 10,000. Memory grows with its square. By default 25 per class,
+        but from 1,500 to 4,000.
 
     Attributes
     ----------
@@ -67,7 +68,9 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
     ['a', 'b']
     """
 
-    def __init__(self, alpha: float = 0.01, *, gamma: float = 1, max_landmarks: int = 2500) -> None:
+    def __init__(
+        self, alpha: float = 0.01, *, gamma: float = 1, max_landmarks: int | None = None
+    ) -> None:
         self.alpha = alpha
         self.gamma = gamma
         self.max_landmarks = max_landmarks
@@ -90,21 +93,24 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         """
         self._check_params()
         X, y = validate_data(self, X, y, dtype=np.float64)
-        check_labels(y)
         check_consistent_length(X, groups, is_copy)
-        self.classes_, classes = np.unique(y, return_inverse=True)
+        self.classes_, classes = encode_labels(y)
         folds = assign_folds(classes, np.arange(len(X)) if groups is None else np.asarray(groups))
         is_real = np.ones(len(X), bool) if is_copy is None else ~np.asarray(is_copy, bool)
 
         self.center_ = X.mean(axis=0)
-        self.unit_ = float(np.sqrt(2 * X.var(axis=0).sum() / self.gamma)) or 1.0
-        landmarks = X[sample_evenly(classes, self.max_landmarks)]
-        self.landmarks_ = (landmarks - self.center_) / self.unit_
+        self.unit_ = float(np.sqrt(2 * column_variances(X).sum() / self.gamma)) or 1.0
+        enough = min(max(25 * len(self.classes_), 1500), MAX_CLASSES)
+        kept = sample_evenly(classes, self.max_landmarks or enough)
+        self.landmarks_ = (X[kept] - self.center_) / self.unit_
 
+        gram = self.alpha * self._kernel(X[kept])
+        targets = np.zeros((len(kept), len(self.classes_)))
         # The normal equations add up over rows, so leaving a fold out is a subtraction.
         parts = {fold: self._equations(X, classes, folds == fold) for fold in np.unique(folds)}
-        gram, targets = (reduce(np.add, sums) for sums in zip(*parts.values(), strict=True))
-        gram = gram + self.alpha * self._kernel(landmarks)
+        for fold_gram, fold_targets in parts.values():
+            gram += fold_gram
+            targets += fold_targets
         gram[np.diag_indices_from(gram)] += _JITTER * gram.trace()
         self.dual_coef_ = _solve(gram, targets)
 
@@ -115,7 +121,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
             if not len(rows):
                 continue
             rows = rows[:: 1 + len(rows) * len(self.classes_) // _MAX_SCORES]
-            fold_gram, fold_targets = parts[fold]
+            fold_gram, fold_targets = parts.pop(fold)
             scores.append(self._scores(X[rows], _solve(gram - fold_gram, targets - fold_targets)))
             truths.append(classes[rows])
         self.sharpness_ = fit_sharpness(np.concatenate(scores), np.concatenate(truths))
@@ -135,7 +141,8 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
     def _check_params(self) -> None:
         check_real("alpha", self.alpha, above=True)
         check_real("gamma", self.gamma, above=True)
-        check_integer("max_landmarks", self.max_landmarks, 1, MAX_LANDMARKS)
+        if self.max_landmarks is not None:
+            check_integer("max_landmarks", self.max_landmarks, 1, MAX_LANDMARKS)
 
     def _kernel(self, X: np.ndarray) -> np.ndarray:
         rows = (X - self.center_) / self.unit_
@@ -146,7 +153,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
 
     def _scores(self, X: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
         scores = np.empty((len(X), len(self.classes_)))
-        for batch in gen_batches(len(X), _BATCH):
+        for batch in gen_batches(len(X), BATCH):
             scores[batch] = self._kernel(X[batch]) @ coefficients
         return scores
 
@@ -158,11 +165,23 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
         gram = np.zeros((n_landmarks, n_landmarks))
         targets = np.zeros((len(self.classes_), n_landmarks))
         one_hot = sparse.eye_array(len(self.classes_), format="csr")
-        for batch in gen_batches(len(members), _BATCH):
+        for batch in gen_batches(len(members), BATCH):
             kernel = self._kernel(X[members[batch]])
             gram += kernel.T @ kernel
             targets += one_hot[classes[members[batch]]].T @ kernel
         return gram, targets.T
+
+
+def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Check labels. Return the classes, and each label's position among them."""
+    check_labels(y)
+    names, classes = np.unique(y, return_inverse=True)
+    if len(names) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(names):,} classes, past the limit of {MAX_CLASSES:,}. For retrieval, "
+            "search for nearest neighbours among TextureFeatures."
+        )
+    return names, classes
 
 
 def _solve(gram: np.ndarray, targets: np.ndarray) -> np.ndarray:

@@ -5,9 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_real
+
+BATCH = 512  # Rows at a time, so that no large table is ever copied.
 
 _COLUMN_FLOOR = 0.3  # Of the mean variance in the column's block.
 _BLOCK_FLOOR = 0.01  # Of the largest block's variance.
@@ -65,7 +68,7 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         weights = self._weights(names.tolist())
 
         self.mean_ = X.mean(axis=0)
-        variances = np.where(np.ptp(X, axis=0) > 0, X.var(axis=0), 0)
+        variances = np.where(np.ptp(X, axis=0) > 0, column_variances(X), 0)
         totals = np.bincount(block, variances)
         floors = _COLUMN_FLOOR * totals / np.bincount(block)
         squares = _ratio(np.ones(len(block)), variances + floors[block])
@@ -93,6 +96,13 @@ class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         return np.array(
             [check_real(f"The weight of {name!r}", weights.get(name, 1)) for name in names]
         )
+
+
+def column_variances(X: np.ndarray) -> np.ndarray:
+    """Return ``X.var(axis=0)`` without a copy of X."""
+    mean = X.mean(axis=0)
+    squares = [((X[batch] - mean) ** 2).sum(axis=0) for batch in gen_batches(len(X), BATCH)]
+    return np.sum(squares, axis=0) / len(X)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

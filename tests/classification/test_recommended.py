@@ -61,7 +61,7 @@ def test_storage_changes_nothing_in_fit_or_predict(model):
 
 
 def test_other_images_in_the_batch_change_nothing(model, monkeypatch):
-    monkeypatch.setattr("skltexture.classification._recommended._PREDICTED_AT_ONCE", 2)
+    monkeypatch.setattr("skltexture.classification._recommended.BATCH", 2)
     batch = [np.zeros((32, 32)), *TESTS, skimage.data.coffee()[:50]]
     alone = [model.predict_proba([image])[0] for image in batch]
     np.testing.assert_allclose(model.predict_proba(batch), alone, atol=1e-9)

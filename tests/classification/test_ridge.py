@@ -70,6 +70,11 @@ def test_rare_classes_keep_their_rows():
     assert np.bincount(classes[_ridge.sample_evenly(classes, 22)]).tolist() == [10, 2, 10]
 
 
+def test_too_many_classes():
+    with pytest.raises(ValueError, match="limit of 4,000"):
+        KernelRidgeClassifier().fit(np.ones((4001, 1)), np.arange(4001))
+
+
 def test_identical_rows_give_even_odds():
     model = KernelRidgeClassifier().fit(np.ones((4, 3)), list("abab"))
     np.testing.assert_allclose(model.predict_proba(np.ones((1, 3))), 0.5)
