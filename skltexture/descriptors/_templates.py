@@ -76,4 +76,6 @@ def _principal_templates(patches: np.ndarray, size: int) -> np.ndarray:
     # The largest entry cannot fix the sign: a component has near twins of it, of either sign.
     is_large = abs(components) >= 0.5 * abs(components).max(axis=1, keepdims=True)
     first_large = components[np.arange(len(components)), is_large.argmax(axis=1)]
-    return (components * np.sign(first_large)[:, None]).reshape(-1, size, size)
+    signed = components * np.sign(first_large)[:, None]
+    # Equation 9 convolves with a component, which is to correlate with it turned half round.
+    return signed[:, ::-1].reshape(-1, size, size)

@@ -11,7 +11,7 @@ from skltexture import PCAPatternMap, VarianceLBPHistogram, bemd
 from tests.plain import lbp as plain
 
 MATCHES = ["signed", "absolute", "both"]
-PINNED = [0.1828, 0.3321, 0.2613, -0.138, 0.129, 0.248, 0.0708, -0.4368, 0.2619, 0.0937]
+PINNED = [-0.186, -0.3082, 0.294, -0.111, 0.0158, 0.3278, -0.2251, 0.3659, -0.1916, -0.1073]
 
 
 def pattern_map(image, **options):
