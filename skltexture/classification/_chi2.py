@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_non_negative
 
-from .._jit import kernel, summing_kernel
+from .._jit import inline, kernel, summing_kernel
 
 _TINY = float(np.finfo(float).tiny)
 _LARGEST = 1e150
@@ -130,6 +130,15 @@ def _square_roots(table: np.ndarray, factor: float, roots: np.ndarray, totals: n
         totals[row] = total
 
 
+@inline
+def _roughly_least(values: np.ndarray) -> int:
+    """Return the index of about the least value. Unlike argmin, an integer minimum vectorises."""
+    least, bits = 2**63 - 1, values.view(np.int64)
+    for index in range(len(bits)):
+        least = min(least, bits[index] >> 32 << 32 | index)
+    return least & (2**32 - 1)
+
+
 @kernel
 def _search(
     query_forms: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -148,12 +157,13 @@ def _search(
             total = query_totals[query] + totals[row]
             errors[row] = total * rounding + 1e-18 if total < 1e18 else np.inf  # Beyond float32.
             bounds[row] = (total - 2 * products[query, row] - errors[row]) * scale
-        likeliest = int(np.argmin(bounds))
+        likeliest = _roughly_least(bounds)
+        limit = np.inf
         for turn in range(-1, len(rows)):
             row = likeliest if turn < 0 else turn
-            if bounds[row] > best[-1] or turn == likeliest:
+            if bounds[np.uint64(row)] > limit or turn == likeliest:
                 continue
-            if (_rough_distance(query_roots[query], roots[row]) - errors[row]) * scale > best[-1]:
+            if (_rough_distance(query_roots[query], roots[row]) - errors[row]) * scale > limit:
                 continue
             distance = _distance(queries[query], rows[row])
             place = len(best)
@@ -162,3 +172,4 @@ def _search(
                 if place + 1 < len(best):
                     best[place + 1], best_rows[place + 1] = best[place], best_rows[place]
                 best[place], best_rows[place] = distance, row
+            limit = best[-1]

@@ -6,12 +6,12 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_choice, check_integer, check_n_jobs
 from ._chi2 import as_histograms, nearest, square_roots
+from ._labels import check_labels
 
 _PAIRS_AT_ONCE = 2**21
 _MIN_QUERIES_AT_ONCE = 32  # Fewer would slow the matrix product.
@@ -64,7 +64,7 @@ class ChiSquareNN(ClassifierMixin, BaseEstimator):
         """Store the training histograms X, of shape (n_samples, n_features), and their labels."""
         self._check_params()
         X, y = validate_data(self, X, y, dtype=float, order="C", copy=True)
-        check_classification_targets(y)
+        check_labels(y)
         self.histograms_ = as_histograms(X, "ChiSquareNN")
         self.classes_, self.targets_ = np.unique(y, return_inverse=True)
         self.scale_ = max(float(X.max()), 1e-300)

@@ -11,6 +11,8 @@ import numpy as np
 
 from .._jit import inline, kernel
 
+Index = int | np.integer
+
 _BATCH = 256
 _TOP_LEFT, _TOP_RIGHT = 0, 1
 
@@ -68,7 +70,12 @@ _BEFORE, _AFTER, _EDGE = 0, 1, 2  # Its two neighbours, and the half-edge to the
 
 @inline
 def _hang(
-    front: np.ndarray, origins: np.ndarray, successors: np.ndarray, new: int, left: int, point: int
+    front: np.ndarray,
+    origins: np.ndarray,
+    successors: np.ndarray,
+    new: int,
+    left: Index,
+    point: Index,
 ) -> int:
     """Join a point to the front's edge that starts at ``left``. Return the next free half-edge."""
     right = front[left, _AFTER]
@@ -139,7 +146,9 @@ def _sweep(points: np.ndarray, origins: np.ndarray, successors: np.ndarray) -> n
 
 
 @inline
-def _is_illegal(points: np.ndarray, origins: np.ndarray, successors: np.ndarray, edge: int) -> bool:
+def _is_illegal(
+    points: np.ndarray, origins: np.ndarray, successors: np.ndarray, edge: int
+) -> np.bool_:
     """Say whether the circle through one of an edge's triangles holds the other's apex."""
     start, end = origins[2 * edge], origins[2 * edge + 1]
     apex, other = origins[successors[2 * edge] ^ 1], origins[successors[2 * edge + 1] ^ 1]
@@ -149,7 +158,7 @@ def _is_illegal(points: np.ndarray, origins: np.ndarray, successors: np.ndarray,
     dx, dy = _offset(points, other, start)
     # The sine of the sum of the two angles that face the edge, times four lengths.
     sine = (ax * by - ay * bx) * (cx * dx + cy * dy) + (ax * bx + ay * by) * (cx * dy - cy * dx)
-    return sine < np.int64(max(start, end) > max(apex, other))
+    return sine < int(max(start, end) > max(apex, other))
 
 
 @kernel

@@ -161,7 +161,7 @@ def _count_inside(kinds: np.ndarray, kind: int) -> int:
         row, count = kinds[y, 1:], np.uint16(0)
         for x in range(len(row) - 1):
             count = np.uint16(count + np.uint16(np.uint8(row[x] & bit) != 0))
-        total += count
+        total += int(count)
     return total
 
 
