@@ -11,8 +11,6 @@ from scipy import ndimage
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
 from skltexture import descriptors, make_vsbemd_lbp
 from tests.plain import descriptors as plain
@@ -177,7 +175,7 @@ def test_replaces_the_lbp_step_in_a_grid(name, fitted):
     images = [texture[:, left : left + 64] for left in range(2) for texture in textures]
     grid = {"lbp": [clone(fitted)]}
     if name == "HaralickFeatures":
-        grid["nn"] = [make_pipeline(StandardScaler(), KNeighborsClassifier(1))]
+        grid["nn"] = [KNeighborsClassifier(1)]
     search = GridSearchCV(make_vsbemd_lbp(), grid, cv=2, refit=False, error_score="raise")
     assert search.fit(images, [0, 1] * 2).best_score_ == 1
 
