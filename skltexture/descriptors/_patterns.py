@@ -23,8 +23,6 @@ _MAX_SAMPLED_PIXELS = 10**8
 class _MapsOrTable:
     """Keeps label maps away from ``set_output``, which can make only tables."""
 
-    _makes_images: Any
-
     def transform(self: Any, X: Any) -> Any:
         """Return one histogram per image or, with ``output="map"``, its label maps."""
         return (ImageTransformer if self._makes_images else FeatureExtractor).transform(self, X)

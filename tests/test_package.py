@@ -1,0 +1,66 @@
+import ast
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import skltexture
+
+PACKAGE = Path(skltexture.__file__).parent
+LAYERS = [
+    {"_limits", "_checks", "_jit"},
+    {"_files", "_borders", "_cache"},
+    {"_images"},
+    {"_keys", "_display"},
+    {"_stream"},
+    {"_base"},
+    {"_chaining", "model_selection", "preprocessing", "decomposition"},
+    {"pipeline", "descriptors"},
+    {"classification"},
+    {"segmentation"},
+    {"recipes", "datasets", "plot"},
+    {"cli"},
+    {"__main__"},
+]
+
+
+def run(code, folder=None, **variables):
+    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"} | variables
+    return subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=environment)
+
+
+def test_imports_run_one_way():
+    layer = {name: height for height, names in enumerate(LAYERS) for name in names}
+    for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        parts = file.relative_to(PACKAGE).with_suffix("").parts
+        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
+                assert layer[node.module.split(".")[0]] < layer[parts[0]], (file, node.module)
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, skltexture; print({'sklearn', 'numba'} & set(sys.modules))"
+    assert run(code).strip() == b"set()"
+
+
+def test_runs_where_no_folder_is_writable(tmp_path):
+    # A file in each folder's place blocks it even for a user whom permissions do not bind.
+    for file in PACKAGE.rglob("*.py*"):
+        if "__pycache__" not in file.parts:
+            copy = tmp_path / file.relative_to(PACKAGE.parent)
+            copy.parent.mkdir(exist_ok=True)
+            copy.write_bytes(file.read_bytes())
+            (copy.parent / "__pycache__").touch()
+    home = str(tmp_path / "skltexture" / "__pycache__")
+    code = "import skltexture as s; print(s.__file__, s.chi2_distances([[1, 0], [0, 1]])[0, 1])"
+    output = run(code, tmp_path, HOME=home, XDG_CACHE_HOME=home).decode()
+    assert output.split() == [str(tmp_path / "skltexture" / "__init__.py"), "2.0"]
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_kernel_sees_a_change_to_one_that_it_imports(tmp_path):
+    header = "from skltexture._jit import inline, kernel\n"
+    (tmp_path / "outer.py").write_text(f"{header}from inner import g\n@kernel\ndef f(): return g()")
+    for value in b"1", b"22":
+        (tmp_path / "inner.py").write_text(f"{header}@inline\ndef g(): return {int(value)}")
+        assert run("import outer; print(outer.f())", tmp_path).strip() == value
