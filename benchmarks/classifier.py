@@ -40,26 +40,27 @@ class Bench:
         self.tables = describe_views(self.features, images)
         self.tokens = None if cache is None else stored_tokens(Path(cache, f"{name}.npy"), images)
 
-    def row(self, label, splits, *, groups=None, altered=None):
-        """Measure some splits. ``altered`` images stand in for the test images."""
-        table = self.tables[0] if altered is None else self.features.transform(altered)
-        blocks, scores, peer = blocks_of(self.features), [], []
-        for train, test in splits:
+    def rows(self, label, splits, *, groups=None, altered=()):
+        """Measure some splits, then again with each (label, images) in place of the test images."""
+        tables = {label: self.tables[0]}
+        tables |= {f"{label}, {name}": self.features.transform(images) for name, images in altered}
+        blocks, scores, peer = blocks_of(self.features), {name: [] for name in tables}, []
+        for index, (train, test) in enumerate(splits):
             given = None if groups is None else groups[train]
-            probabilities = fit_tables(self.tables[:, train], self.y[train], blocks, given)(
-                table[test]
-            )
-            if not scores and altered is None and len(train) <= 120:
-                self.check(train, test[:50], given, probabilities[:50])
-            is_right = probabilities.argmax(axis=1) == self.y[test]
-            scores.append((is_right.mean(), calibration_error(probabilities.max(axis=1), is_right)))
-            if self.tokens is not None and altered is None and groups is None:
+            predict_proba = fit_tables(self.tables[:, train], self.y[train], blocks, given)
+            if index == 0 and len(train) <= 100:
+                self.check(train, test[:50], given, predict_proba(self.tables[0, test[:50]]))
+            for name, table in tables.items():
+                scores[name].append(measure(predict_proba(table[test]), self.y[test]))
+            if self.tokens is not None and groups is None:
                 ridge = KernelRidgeClassifier().fit(self.tokens[train], self.y[train])
                 peer.append(ridge.score(self.tokens[test], self.y[test]))
-        accuracy, miscalibration = 100 * np.transpose(scores)
-        error = f"{accuracy.std(ddof=1) / len(scores) ** 0.5:.2f}" if len(scores) > 1 else ""
-        figures = f"{accuracy.mean():.2f}", error, f"{miscalibration.mean():.1f}"
-        return self.name, label, len(scores), *figures, f"{100 * np.mean(peer):.2f}" if peer else ""
+        for name, pairs in scores.items():
+            accuracy, miscalibration = 100 * np.transpose(pairs)
+            error = f"{accuracy.std(ddof=1) / len(pairs) ** 0.5:.2f}" if len(pairs) > 1 else ""
+            figures = f"{accuracy.mean():.2f}", error, f"{miscalibration.mean():.1f}"
+            rival = f"{100 * np.mean(peer):.2f}" if peer and name == label else ""
+            yield self.name, name, len(pairs), *figures, rival
 
     def check(self, train, test, groups, probabilities):
         """Make sure that the stored features give what the estimator gives."""
@@ -72,17 +73,20 @@ class Bench:
             self.y, self.y, groups
         )
 
-    def few_shot_rows(self, n_splits):
+    def few_shot_rows(self, n_splits, altered=()):
         for n_train in 1, 3, 7:
             is_dear = n_train * len(set(self.y)) > 80
-            count = max(n_splits // 4, 1) if is_dear else n_splits
-            yield self.row(f"{n_train} per class", self.splits(n_train, count))
+            splits = self.splits(n_train, max(n_splits // 4, 1) if is_dear else n_splits)
+            yield from self.rows(
+                f"{n_train} per class", splits, altered=altered if n_train == 3 else ()
+            )
 
 
-def calibration_error(confidence, is_right):
-    """Return the mean gap between confidence and accuracy, over equal bins of confidence."""
+def measure(probabilities, y):
+    """Return the accuracy, and its mean gap from the confidence over equal bins of confidence."""
+    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
     bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
-    return abs(np.bincount(bins, confidence - is_right)).sum() / len(bins)
+    return is_right.mean(), abs(np.bincount(bins, confidence - is_right)).sum() / len(y)
 
 
 def stored_tokens(path, images):
@@ -94,24 +98,21 @@ def stored_tokens(path, images):
 
 def kth_rows(folder, n_splits, cache):
     data = read_folder(folder)
-    bench, samples, fewer = (
-        Bench("KTH-TIPS2-a", data.images, data.target, cache),
-        data.groups,
-        max(n_splits // 16, 1),
-    )
-    yield from bench.few_shot_rows(n_splits)
-    yield bench.row("40 per class", bench.splits(40, max(n_splits // 5, 1)))
-    for label, altered in (
-        ("half as bright", [image // 2 for image in data.images]),
-        ("noisy", with_noise(data.images)),
+    bench = Bench("KTH-TIPS2-a", data.images, data.target, cache)
+    altered = [
+        ("tests half as bright", [image // 2 for image in data.images]),
+        ("tests noisy", with_noise(data.images)),
+    ]
+    yield from bench.few_shot_rows(n_splits, altered)
+    some, few = max(n_splits // 4, 1), max(n_splits // 25, 1)
+    yield from bench.rows("40 per class", bench.splits(40, some))
+    yield from bench.rows("1 physical sample", bench.splits(1, some, data.groups))
+    for label, n_train, groups in (
+        ("1 physical sample, groups given", 1, data.groups),
+        ("3 physical samples", 3, None),
+        ("3 physical samples, groups given", 3, data.groups),
     ):
-        yield bench.row(f"3 per class, tests {label}", bench.splits(3, n_splits), altered=altered)
-    for n_train, count in (1, n_splits // 2), (3, fewer):
-        label = f"{n_train} physical sample(s)"
-        yield bench.row(label, bench.splits(n_train, count, samples))
-        yield bench.row(
-            f"{label}, groups given", bench.splits(n_train, fewer, samples), groups=samples
-        )
+        yield from bench.rows(label, bench.splits(n_train, few, data.groups), groups=groups)
 
 
 def outex_rows(folder, n_splits, cache):
@@ -119,9 +120,11 @@ def outex_rows(folder, n_splits, cache):
     y = np.concatenate([upright.target, turned.target])
     bench = Bench("Outex_TC10", upright.images + turned.images, y, cache)
     train, test = np.split(np.arange(len(y)), [len(upright.target)])
-    yield bench.row("its own split", [(train, test)])
-    draws = FewShotSplit(1, n_splits=n_splits, random_state=0).split(train, upright.target)
-    yield bench.row("1 upright per class", [(drawn, test) for drawn, _ in draws])
+    yield from bench.rows("its own split", [(train, test)])
+    draws = FewShotSplit(1, n_splits=max(n_splits // 4, 1), random_state=0).split(
+        train, upright.target
+    )
+    yield from bench.rows("1 upright per class", [(drawn, test) for drawn, _ in draws])
 
 
 def rows(arguments):

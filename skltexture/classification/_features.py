@@ -98,7 +98,7 @@ class TextureFeatures(FeatureExtractor):
         self.verbose = verbose
 
     @property
-    def _learns(self) -> bool:  # type: ignore[override]
+    def _learns(self) -> bool:
         return isinstance(self.n_octaves, str) and self.n_octaves == "auto"
 
     def _check_params(self) -> None:

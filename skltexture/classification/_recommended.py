@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags, column_or_1d, gen_batches
+from sklearn.utils import Tags, assert_all_finite, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import start_stream
@@ -244,6 +244,7 @@ def _per_image(name: str, values: Any, n_images: int) -> np.ndarray:
     if values is None:
         raise ValueError("TextureClassifier requires y to be passed, but the target y is None.")
     values = column_or_1d(values, input_name=name, warn=True)
+    assert_all_finite(values, input_name=name)
     if len(values) != n_images:
         raise ValueError(f"There are {n_images} images but {len(values)} values in {name}.")
     return values

@@ -18,6 +18,7 @@ MAX_LANDMARKS = 10_000
 MAX_CLASSES = 4000  # Each needs a landmark.
 
 _MAX_SCORES = 2**22  # Held-out scores per fold. One number is fitted to them, so this is plenty.
+_WELL_COVERED = 20  # Rows in a class, past which more of them hardly raise its scores.
 _JITTER = 1e-13  # Of the trace: above the sums' rounding, so that repeated rows are harmless.
 
 
@@ -29,6 +30,7 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
     solution is exact. Past that, every row still enters the fit, but the kernel is centred on a
     sample of them (the Nystroem method).
 
+    A class with few rows has its scores raised, so that larger classes do not swallow it.
     Probabilities are a softmax of the scores, as sharp as five-fold cross-validation on the
     training rows supports.
 
@@ -112,7 +114,8 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
             gram += fold_gram
             targets += fold_targets
         gram[np.diag_indices_from(gram)] += _JITTER * gram.trace()
-        self.dual_coef_ = _solve(gram, targets)
+        gains = _class_gains(np.bincount(classes, is_real))
+        self.dual_coef_ = gains * _solve(gram, targets)
 
         scores, truths = [np.empty((0, len(self.classes_)))], [classes[:0]]
         for fold in sorted(parts.keys() & range(N_FOLDS)):
@@ -122,7 +125,8 @@ class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
                 continue
             rows = rows[:: 1 + len(rows) * len(self.classes_) // _MAX_SCORES]
             fold_gram, fold_targets = parts.pop(fold)
-            scores.append(self._scores(X[rows], _solve(gram - fold_gram, targets - fold_targets)))
+            coefficients = gains * _solve(gram - fold_gram, targets - fold_targets)
+            scores.append(self._scores(X[rows], coefficients))
             truths.append(classes[rows])
         self.sharpness_ = fit_sharpness(np.concatenate(scores), np.concatenate(truths))
         return self
@@ -182,6 +186,12 @@ def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             "search for nearest neighbours among TextureFeatures."
         )
     return names, classes
+
+
+def _class_gains(counts: np.ndarray) -> np.ndarray:
+    """Raise the scores of classes with few rows, whose new examples lie further from any row."""
+    gains = np.sqrt(1 / np.maximum(counts, 1) + 1 / _WELL_COVERED)
+    return gains / gains.min()
 
 
 def _solve(gram: np.ndarray, targets: np.ndarray) -> np.ndarray:

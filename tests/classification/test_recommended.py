@@ -9,7 +9,10 @@ from PIL import Image
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_union
+from sklearn.utils.estimator_checks import check_estimator
+from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skltexture._base import FeatureExtractor
 from skltexture.classification import (
     AlteredView,
     TextureClassifier,
@@ -137,6 +140,41 @@ def test_other_features():
     model = TextureClassifier(union, views=[AlteredView(0.5)]).fit(TRAIN, NAMES)
     assert len(set(model.scaler_.blocks)) == 3
     assert model.predict(TESTS).tolist() == NAMES
+
+
+class Columns(FeatureExtractor):
+    """The quickest of features."""
+
+    def _transform_picture(self, picture):
+        return picture.planes[0, 0]
+
+    def _names_out(self, planes):
+        return [f"column_{index}" for index in range(16)]
+
+
+class OnRows(TextureClassifier):
+    """Turns each row of a table into stripes, since scikit-learn's checks pass only tables."""
+
+    def fit(self, X, y):
+        return super().fit(self._images(X, reset=True), y)
+
+    def predict_proba(self, X):
+        check_is_fitted(self)
+        return super().predict_proba(self._images(X, reset=False))
+
+    def _images(self, X, reset):
+        rows = np.tanh(validate_data(self, X, reset=reset, dtype=float) / 2)
+        waves = np.sin(np.outer(np.arange(1, rows.shape[1] + 1), np.arange(16)))
+        return np.exp(0.2 * (rows + 1) @ waves)[:, None].repeat(16, axis=1)
+
+    def __sklearn_tags__(self):
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array, tags.input_tags.allow_nan = True, False
+        return tags
+
+
+def test_scikit_learn_checks():
+    assert len(check_estimator(OnRows(Columns()), on_skip=None)) >= 50
 
 
 @pytest.mark.parametrize(

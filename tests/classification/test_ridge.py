@@ -70,6 +70,18 @@ def test_rare_classes_keep_their_rows():
     assert np.bincount(classes[_ridge.sample_evenly(classes, 22)]).tolist() == [10, 2, 10]
 
 
+def test_a_rare_class_is_not_swallowed(rng):
+    def draw(centre, count):
+        return rng.normal(size=(count, 100)) + centre
+
+    X, y = np.vstack([draw(0, 1), draw(0.8, 30)]), [0] + [1] * 30
+    model, (ridge, one_hot) = KernelRidgeClassifier().fit(X, y), reference(X, np.array(y))
+    rare, common = draw(0, 300), draw(0.8, 300)
+    plain_recall = np.mean(ridge.fit(X, one_hot).predict(rare).argmax(axis=1) == 0)
+    assert model.score(rare, [0] * 300) > plain_recall + 0.3
+    assert model.score(common, [1] * 300) > 0.95
+
+
 def test_too_many_classes():
     with pytest.raises(ValueError, match="limit of 4,000"):
         KernelRidgeClassifier().fit(np.ones((4001, 1)), np.arange(4001))
