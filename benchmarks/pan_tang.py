@@ -40,7 +40,8 @@ ON_IMAGES = {
     "M-LBP": sk.MonogenicLBPHistogram(TWO_SCALES),
     "BIF": sk.BIFHistogram(),
     "Gabor-LBP, u2": sk.GaborLBPHistogram(mapping="u2"),
-    "Gabor-LBP, u2, one scale": sk.GaborLBPHistogram(mapping="u2", n_scales=1),
+    "Gabor-LBP, width 0.5": sk.GaborLBPHistogram(width=0.5),
+    "Gabor-LBP, width 0.25": sk.GaborLBPHistogram(width=0.25),
     "BIF, from sigma 0.5": sk.BIFHistogram([0.5, 1, 2, 4]),
 }
 BIF_BASES = 2 ** (np.arange(-1, 7) / 4)
@@ -163,8 +164,13 @@ def print_tables(experiment, dataset):
     print_table(
         ["Other readings", *map(str, sizes)], (experiment.row(each, sizes) for each in readings)
     )
-    variants = ["Gabor-LBP, u2", "Gabor-LBP, u2, one scale", "BIF, from sigma 0.5"]
-    variants += ["BIF, eight scales", "BIF, eight scales, shifted", "VZ-MR8, 10 textons"]
+    variants = ["Gabor-LBP, u2", "Gabor-LBP, width 0.5", "Gabor-LBP, width 0.25"]
+    variants += [
+        "BIF, from sigma 0.5",
+        "BIF, eight scales",
+        "BIF, eight scales, shifted",
+        "VZ-MR8, 10 textons",
+    ]
     print_table(
         ["Variants of the rivals", *map(str, sizes)],
         (experiment.row(each, sizes) for each in variants),

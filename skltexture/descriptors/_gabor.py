@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks import check_integer
+from .._checks import check_integer, check_real
 from .._jit import kernel
 from ._counting import LabelMap, skip_holes
 from ._filters import TIE, Taps, as_taps, filter_columns, filter_rows, standardize
@@ -20,12 +20,13 @@ from ._ring import ring_margin
 class GaborLBPHistogram(RingDescriptor):
     """Histograms of local binary patterns on the magnitude of each Gabor response.
 
-    Scale v has a wavelength of ``4 * sqrt(2)**v`` pixels, which is also its envelope's standard
-    deviation. Direction m is ``m * pi / n_directions`` from the rows. The features are ordered by
-    scale, direction, (P, R) and bin. They are invariant to gain and offset, but not to rotation.
+    Scale v has a wavelength of ``4 * sqrt(2)**v`` pixels, and direction m is at an angle of
+    ``m * pi / n_directions`` from the rows. The features are ordered by scale, direction, (P, R)
+    and bin. They are invariant to gain and offset, but not to rotation.
 
     The border is mirrored, and pixels within ``ceil(R)`` of it are not counted. Missing data is
-    filled from the nearest pixel, and pixels within one wavelength of it are not counted.
+    filled from the nearest pixel, and pixels within the envelope's standard deviation of it are
+    not counted.
 
     Parameters
     ----------
@@ -37,6 +38,9 @@ class GaborLBPHistogram(RingDescriptor):
         Up to 9.
     n_directions : int, default=8
         Up to 32.
+    width : float, default=1.0
+        The envelope's standard deviation in wavelengths, from 0.25 to 2. The default is the bank
+        that is customary for faces. A narrower one keeps more detail for the patterns to see.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
@@ -69,6 +73,7 @@ class GaborLBPHistogram(RingDescriptor):
         mapping: str = "riu2",
         n_scales: int = 5,
         n_directions: int = 8,
+        width: float = 1.0,
         n_jobs: int | None = None,
         memory: Any = None,
         verbose: int = 0,
@@ -77,6 +82,7 @@ class GaborLBPHistogram(RingDescriptor):
         self.mapping = mapping
         self.n_scales = n_scales
         self.n_directions = n_directions
+        self.width = width
         self.n_jobs = n_jobs
         self.memory = memory
         self.verbose = verbose
@@ -92,9 +98,10 @@ class GaborLBPHistogram(RingDescriptor):
         reach = max(ring_margin(radius) for _, radius in neighborhoods)
         for scale in range(self.n_scales):
             wavelength = 4 * 2 ** (scale / 2)
-            margin = max(math.ceil(wavelength), reach)
+            sigma = float(self.width) * wavelength
+            margin = max(math.ceil(sigma), reach)
             skipped = skip_holes(np.zeros(plane.shape, np.int32), plane, margin)
-            _filter(standard, wavelength, parts, magnitudes)
+            _filter(standard, wavelength, sigma, parts, magnitudes)
             for magnitude in magnitudes:
                 for n_points, radius in neighborhoods:
                     label_map = lbp_labels(magnitude, n_points, radius, self.mapping, float(TIE))
@@ -113,38 +120,45 @@ class GaborLBPHistogram(RingDescriptor):
     def _check_params(self) -> None:
         n_scales = check_integer("n_scales", self.n_scales, 1, 9)
         n_directions = check_integer("n_directions", self.n_directions, 1, 32)
+        check_real("width", self.width, 0.25, 2)
         self._check_neighborhoods(self.mapping, n_scales * n_directions)
 
 
-def _filter(standard: np.ndarray, wavelength: float, parts: np.ndarray, out: np.ndarray) -> None:
+def _filter(
+    standard: np.ndarray, wavelength: float, sigma: float, parts: np.ndarray, out: np.ndarray
+) -> None:
     """Fill ``out`` with each direction's magnitudes, using four planes of ``parts`` on the way.
 
     The wave is separable, and a direction shares its parts with its mirror image.
     """
-    flat = out.reshape(len(out), -1)
+    flat, offset = out.reshape(len(out), -1), None
+    # The kernel's constant term cancels brightness. From a width of 1 on, float32 cannot see it.
+    if sigma < wavelength:
+        (bell,) = _wave(0.0, sigma)
+        offset = filter_columns(filter_rows(standard, bell, "reflect"), bell)
+        offset *= math.exp(-2 * (math.pi * sigma / wavelength) ** 2)
     for direction in range(len(out) // 2 + 1):
         angle = math.pi * direction / len(out)
         is_along_axis = 2 * direction in (0, len(out))
         if is_along_axis:
             parts.fill(0)
-        for across, row_taps in enumerate(_wave(wavelength, math.cos(angle))):
+        for across, row_taps in enumerate(_wave(math.cos(angle) / wavelength, sigma)):
             rows = filter_rows(standard, row_taps, "reflect")
-            for down, column_taps in enumerate(_wave(wavelength, math.sin(angle))):
+            for down, column_taps in enumerate(_wave(math.sin(angle) / wavelength, sigma)):
                 filter_columns(rows, column_taps, parts[2 * across + down])
+        if offset is not None:
+            parts[0] -= offset
         _magnitude(parts.reshape(4, -1), 1, flat[direction])
         if not is_along_axis:
             _magnitude(parts.reshape(4, -1), -1, flat[-direction])
 
 
 @functools.lru_cache(maxsize=512)
-def _wave(wavelength: float, slope: float) -> tuple[Taps, ...]:
-    """Return the cosine along one axis, and the sine unless it is 0.
-
-    The kernel's constant term, exp(-2 pi^2), is below the precision of float32 and left out.
-    """
-    x = np.arange(math.ceil(3 * wavelength) + 1) / wavelength
-    wave = np.exp(-(x**2) / 2 + 2j * np.pi * slope * x) / wavelength
-    return (as_taps(wave.real), as_taps(wave.imag, odd=True))[: 2 if abs(slope) > 1e-9 else 1]
+def _wave(frequency: float, sigma: float) -> tuple[Taps, ...]:
+    """Return the windowed cosine along one axis, and the sine unless it is 0."""
+    x = np.arange(math.ceil(3 * sigma) + 1)
+    wave = np.exp(-((x / sigma) ** 2) / 2 + 2j * np.pi * frequency * x) / sigma
+    return (as_taps(wave.real), as_taps(wave.imag, odd=True))[: 2 if abs(frequency) > 1e-9 else 1]
 
 
 @kernel

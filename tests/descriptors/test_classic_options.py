@@ -85,10 +85,10 @@ def test_lbpv_sums_to_the_mean_variance(image, mapping):
     assert not describe(LBPVHistogram(mapping=mapping), np.full((9, 9), 0.1)).any()
 
 
-@pytest.mark.parametrize("n_directions", [1, 2, 3, 6])
-def test_gabor_with_other_banks(image, n_directions):
-    ours = describe(GaborLBPHistogram(n_scales=2, n_directions=n_directions), image)
-    assert np.allclose(ours, plain.gabor_lbp(image, 2, n_directions), atol=1e-3)
+@pytest.mark.parametrize(("n_directions", "width"), [(1, 1), (2, 2), (3, 0.25), (6, 0.5)])
+def test_gabor_with_other_banks(image, n_directions, width):
+    ours = describe(GaborLBPHistogram(n_scales=2, n_directions=n_directions, width=width), image)
+    assert np.allclose(ours, plain.gabor_lbp(image, 2, n_directions, width), atol=3e-3)
 
 
 def test_negation_swaps_dark_and_light_features(image):

@@ -75,8 +75,8 @@ def lbpv(image, n_points=8, radius=1):
     return np.bincount(labels.ravel(), variances.ravel(), n_points + 2) / labels.size
 
 
-def gabor_lbp(image, n_scales=5, n_directions=8):
-    features, s = [], 2 * np.pi
+def gabor_lbp(image, n_scales=5, n_directions=8, width=1):
+    features, s = [], 2 * np.pi * width
     for scale, direction in np.ndindex(n_scales, n_directions):
         k, t = np.pi / 2 / np.sqrt(2) ** scale, direction * np.pi / n_directions
         radius = math.ceil(3 * s / k - 1e-9)
