@@ -22,6 +22,8 @@ from .timing import print_table
 METHODS = {
     "Zeng et al.": make_pattern_segmenter,
     "Zeng et al., unsorted": lambda count: make_pattern_segmenter(count, sort=False),
+    "Zeng et al., LBP (8,1)": lambda count: make_pattern_segmenter(count, features="lbp8"),
+    "Zeng et al., Gabor 7": lambda count: make_pattern_segmenter(count, features="gabor"),
     "Default": TextureSegmenter,
     'Default, `"auto"`': lambda count: TextureSegmenter("auto"),
 }

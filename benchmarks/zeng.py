@@ -2,7 +2,7 @@
 
 python -m benchmarks.zeng [--mosaics 10]
 
-These stand in for the paper's two images, and have their layout: four quadrants, one of them shaded,
+They have the layout of the paper's two images: four quadrants, one of them shaded,
 around a disc that is one of their textures, rotated.
 """
 
@@ -19,6 +19,7 @@ from .timing import print_table, seconds
 
 WINDOWS = 60, 80, 100
 SCALES = {"fine": 0.7, "coarse": 2.5}
+DIRECTIONAL = "fibres", "stripes", "weave"
 FEATURES = {
     "Patterns": "patterns",
     "LBP (8,1)": "lbp8",
@@ -30,9 +31,10 @@ FEATURES = {
 }
 
 
-def paper_mosaic(scale, seed, angle=45, shading=0.5):
+def paper_mosaic(scale, seed, angle=45, shading=0.5, first=None):
     """Return a mosaic whose centre is the top left texture, turned, and its truth."""
-    kinds = np.random.default_rng(seed).permutation(TEXTURE_KINDS)[:4].tolist()
+    kinds = np.random.default_rng(seed).permutation(TEXTURE_KINDS).tolist()
+    kinds = sorted(kinds, key=lambda kind: kind != first)[:4]
     # The centre is generated at its angle, since turning pixels would also blur them.
     textures = [
         make_texture(kind, (256, 256), scale=scale, angle=turn, random_state=seed + index)
@@ -70,15 +72,19 @@ def size_row(image, size):
     return size, f"({2 * size},{size // 4})", alone[0], whole[0], alone[1], whole[1]
 
 
-def invariance_row(seeds, angle, shading):
-    mosaics = [paper_mosaic(SCALES["fine"], seed, angle, shading) for seed in seeds]
-    return (
-        angle,
-        shading,
-        error(mosaics),
-        error(mosaics, sort=False),
-        error(mosaics, features="lbp8"),
-    )
+def invariance_row(seeds, angle):
+    images = [
+        paper_mosaic(SCALES["fine"], seed, angle, first=DIRECTIONAL[seed % 3])[0] for seed in seeds
+    ]
+    cells = []
+    for options in {}, {"sort": False}, {"features": "lbp8"}:
+        maps = map(make_pattern_segmenter(4, **options).fit_predict, images)
+        shares = [
+            np.mean(labels[190:322, 190:322] == np.bincount(labels[:128, :128].ravel()).argmax())
+            for labels in maps
+        ]
+        cells.append(f"{100 * np.mean(shares):.0f}")
+    return angle, *cells
 
 
 def main():
@@ -101,9 +107,15 @@ def main():
     print("\nMilliseconds by the size of the neighbourhood")
     header = ["Template", "LBP", "Pattern map", "Its segmenter", "LBP map", "Its segmenter"]
     print_table(header, (size_row(image, size) for size in (4, 8, 12, 16)))
-    print("\nPercent of pixels wrong by the centre's angle and the quadrant's shading")
-    rows = (invariance_row(seeds, *case) for case in [(0, 0), (0, 0.5), (45, 0), (90, 0)])
-    print_table(["Angle", "Shading", "Sorted", "Unsorted", "LBP (8,1)"], rows)
+    print("\nPercent of a directional centre that gets the label of its upright twin")
+    rows = (invariance_row(seeds, angle) for angle in (0, 20, 45, 90))
+    print_table(["Angle", "Sorted", "Unsorted", "LBP (8,1)"], rows)
+    print("\nPercent of pixels wrong by the light that one quadrant loses")
+    rows = (
+        (loss, error([paper_mosaic(SCALES["fine"], seed, shading=loss) for seed in seeds]))
+        for loss in (0, 0.5, 0.9)
+    )
+    print_table(["Shading", "Patterns"], rows)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray
     labels, distances = np.empty(points.shape[1], np.int32), np.empty(points.shape[1], np.float32)
     _assign(
         np.ascontiguousarray(points, np.float32),
-        np.require(centres, np.float32, "CW"),
+        np.require(centres, np.float32, ["C", "W"]),
         labels,
         distances,
     )
@@ -99,7 +99,4 @@ def _move_centres(points: np.ndarray, centres: np.ndarray, n_steps: int) -> floa
         for cluster in range(len(centres)):
             for dimension in range(n_dimensions if sizes[cluster] else 0):
                 centres[cluster, dimension] = sums[cluster, dimension] / sizes[cluster]
-    inertia = 0.0
-    for distance in distances:
-        inertia += distance
-    return inertia
+    return distances.sum()

@@ -17,7 +17,7 @@ def as_labels(name: str, labels: Any) -> np.ndarray:
     array = as_array(labels) if array is None else array
     missing, array = np.ma.getmaskarray(array), np.asarray(array)
     if array.ndim == 3 and 0 < array.shape[2] <= 4:
-        missing = missing.any(axis=2)
+        missing = np.asarray(missing.any(axis=2))
         if array.shape[2] in (2, 4):
             missing, array = missing | (array[..., -1] == 0), array[..., :-1]
         if (array == array[..., :1])[~missing].all():

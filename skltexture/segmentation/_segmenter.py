@@ -14,8 +14,9 @@ from .._images import Picture, as_picture
 from ._boundaries import pixel_labels
 from ._cells import MAX_FITTED_CELLS, Grid, Layer, automatic_window, cell_features, main_directions
 from ._default_maps import default_maps, has_colour
+from ._discriminants import Cells, Model
 from ._features import descriptor_maps, fit_descriptors, sorts
-from ._regions import Cells, Model, find_segments, grow_marks
+from ._regions import find_segments, grow_marks
 from ._scribbles import MAX_SEGMENTS, cell_marks, read_scribbles
 from ._sheet import contact_sheet
 from ._units import check_units, full_scale
@@ -126,7 +127,7 @@ class TextureSegmenter(BaseEstimator):
         if marks is not None and classes is not None:
             labels = np.where(marks >= 0, marks, labels)
             labels = np.append(classes, np.int32(-1))[labels]
-            self.center_labels_ = classes[self.center_labels_]
+            self.center_labels_: np.ndarray = classes[self.center_labels_]
         self.labels_ = labels
         return self
 
@@ -217,7 +218,7 @@ class TextureSegmenter(BaseEstimator):
     def _fit(self, picture: Picture, window: int, marks: np.ndarray | None) -> np.ndarray:
         random = check_random_state(self.random_state)
         for stale in "labels_", "center_labels_":  # A fit that fails leaves no half of a model.
-            vars(self).pop(stale, None)
+            self.__dict__.pop(stale, None)
         self.window_ = window
         self.full_scale_ = full_scale(picture, self.data_range)
         self.bin_edges_: dict[str, np.ndarray] = {}
@@ -290,56 +291,6 @@ class TextureSegmenter(BaseEstimator):
         if np.array_equal(self.center_labels_, np.arange(len(self.centers_))):
             return centres
         return np.append(self.center_labels_, np.int32(-1))[centres]
-
-
-def make_pattern_segmenter(
-    n_segments: int,
-    window: int | str = 60,
-    sort: bool = True,
-    *,
-    features: Any = "patterns",
-    random_state: Any = 0,
-) -> TextureSegmenter:
-    """Set up Zeng et al.'s method: k-means on the sorted pattern histogram around every pixel.
-
-    Parameters
-    ----------
-    n_segments : int
-        How many textures to find.
-    window : int or "auto", default=60
-        The window's side in pixels. The time does not depend on it.
-    sort : bool, default=True
-        Sort the histograms of pattern maps, which makes them roughly invariant to rotation.
-    features : Descriptor, str or a list of those, default="patterns"
-        The paper compares with "lbp8", "lbp16" and "gabor", and proposes ``["patterns", "lbp8"]``.
-    random_state : int, RandomState or None, default=0
-        Seeds k-means, which is fitted on about 4,000 evenly spread pixels, from five starts.
-
-    Returns
-    -------
-    TextureSegmenter
-
-    References
-    ----------
-    X. Zeng, M. Naghedolfeizi, S. Arora, N. Yousif, R. Gosukonda and D. Aberra, "Illumination and
-    rotation invariant texture representation", sections 3 and 4.
-
-    Examples
-    --------
-    >>> from skltexture.datasets import make_mosaic
-    >>> from skltexture.segmentation import make_pattern_segmenter
-    >>> image, truth = make_mosaic(3, shape=(256, 256))
-    >>> make_pattern_segmenter(3, window=40).fit_predict(image).shape
-    (256, 256)
-    """
-    return TextureSegmenter(
-        n_segments,
-        features=features,
-        window=window,
-        method="kmeans",
-        sort=sort,
-        random_state=random_state,
-    )
 
 
 def _is_auto(value: Any) -> bool:

@@ -63,12 +63,12 @@ def window_histograms(labels: Any, n_labels: int, window: int) -> np.ndarray:
 def kernel_arrays(label_map: LabelMap) -> tuple[np.ndarray, np.ndarray]:
     """Return a label map's labels and weights in the one form that kernels take."""
     labels, _, weights = label_map
-    labels = np.require(labels, np.int32, "CWE")
+    labels = np.require(labels, np.int32, ["C", "W", "E"])
     if weights is None:
         return labels, _NO_WEIGHTS
     if weights.shape != labels.shape:
         raise ValueError("A label map's weights must have the shape of its labels.")
-    return labels, np.require(weights, np.float32, "CWE")
+    return labels, np.require(weights, np.float32, ["C", "W", "E"])
 
 
 class SlidingWindows:

@@ -15,6 +15,7 @@ from skltexture import descriptors
 from skltexture.datasets import make_mosaic, make_texture
 from skltexture.segmentation import TextureSegmenter, make_pattern_segmenter
 from skltexture.segmentation import segmentation_accuracy as accuracy
+from skltexture.segmentation._cells import MAX_FITTED_CELLS, Grid, automatic_window
 
 DESCRIPTORS = [
     kind
@@ -69,6 +70,32 @@ def test_colour_or_brightness_alone_tells_regions_apart(tints):
     sand = make_texture("sand", (128, 128), random_state=0)[..., None]
     image, truth = make_mosaic(2, textures=[sand * tint for tint in tints], shape=(128, 128))
     assert accuracy(truth, TextureSegmenter().fit_predict(image)) > 0.98
+
+
+def test_a_small_patch_outweighs_a_gradient_of_light():
+    patch = np.hypot(*(np.indices((256, 256)) - 90)) < 30
+    image = np.where(
+        patch, *(make_texture(k, patch.shape, random_state=0) for k in ("grains", "stripes"))
+    )
+    labels = TextureSegmenter(2).fit_predict(image * np.linspace(1, 0.7, 256))
+    assert accuracy(patch, labels) > 0.98
+
+
+def test_predict_takes_more_cells_than_fit_would(mosaic):
+    image, _ = mosaic
+    segmenter = TextureSegmenter(3, window=8).fit(image)
+    labels = segmenter.predict(np.tile(image, (6, 5)))
+    assert np.mean(labels[:180, :210] == segmenter.labels_) > 0.9
+    with pytest.raises(ValueError, match="larger window"):
+        segmenter.fit(labels)
+    with pytest.raises(NotFittedError):
+        segmenter.predict(image)
+
+
+def test_a_small_region_of_a_large_image_gets_a_window_within_the_limit():
+    plane = np.full((4000, 4000), np.nan, np.float16)
+    plane[:100, :100] = 0
+    assert Grid(plane.shape, automatic_window(plane)).size <= MAX_FITTED_CELLS
 
 
 def test_flat_regions_are_told_apart(mosaic):
