@@ -136,6 +136,7 @@ def command_rows(scratch):
 
 
 def memory_rows(scratch):
+    run_command(f"evaluate {write_folder(scratch / 'few', 3, 200).name}", scratch)  # Compiles.
     for per_class in 50, 500:
         folder = write_folder(scratch / f"many{per_class}", per_class, 200)
         size = f"{3 * per_class} of 200 x 200"

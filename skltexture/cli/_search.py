@@ -65,8 +65,9 @@ def search(images: Stream, target: np.ndarray, folds: Sequence[Split]) -> list[C
         rounded,
         {"lbp__normalize": "l1"} | rounded,
     ]
-    more = _try_all(images, target, folds, [best, {"bemd__saddles": None}], options)
-    return _ranked(tried + [new for new in more if new.options or new.decomposition != best])
+    tried += _try_all(images, target, folds, [best], options[1:])
+    tried += _try_all(images, target, folds, [{"bemd__saddles": None}], options)
+    return _ranked(tried)
 
 
 def _ranked(candidates: list[Candidate]) -> list[Candidate]:

@@ -1,5 +1,6 @@
 import shutil
 import sys
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -164,6 +165,21 @@ def test_every_class_is_on_both_sides_however_uneven(unit_sizes):
     folds = _splits.inner_folds(target[searched], units[searched], random)
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(len(searched)))
     assert all(set(target[searched][train]) == set(target) for train, _ in folds)
+
+
+def test_no_image_stays_in_memory(tmp_path, save, quick, monkeypatch):
+    monkeypatch.setattr(_search, "SADDLE_RADII", (1,))
+    peaks = []
+    for n_images in 6, 6, 24:  # The first run compiles, and is not traced.
+        for index in range(n_images):
+            image = make_texture("sand", (256, 256), random_state=index)
+            save(tmp_path / str(index % 2) / f"{index}.bmp", image)
+        if peaks:
+            tracemalloc.start()
+        _study.run_study(load_folder(tmp_path))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[2] - peaks[1] < 18 * image.nbytes / 2
 
 
 def test_copies_do_not_count_as_images(skltexture, folder):
