@@ -82,26 +82,29 @@ class Store:
     def read(self, key: str) -> np.ndarray | None:
         """Return an entry, or None if it is absent or damaged."""
         try:
-            data = np.fromfile(f"{self.folder}/{key}.array", np.uint8)
-            if data[-4:].tobytes() != _checksum(key, data[:-4].data):
+            with open(f"{self.folder}/{key}.array", "rb") as file:  # noqa: PTH123
+                data = np.empty(os.fstat(file.fileno()).st_size, np.uint8).data
+                file.readinto(data)
+            if data[-4:] != _checksum(key, data[:-4]):
                 return None
             dtype, shape = json.loads(data[:_HEADER_BYTES].tobytes())
-            return np.frombuffer(data[_HEADER_BYTES:-4].data, dtype).reshape(shape)
+            return np.frombuffer(data[_HEADER_BYTES:-4], dtype).reshape(shape)
         except (OSError, ValueError, TypeError):
             return None
 
-    def write(self, key: str, array: np.ndarray) -> None:
-        """Store an entry if there is room."""
+    def write(self, key: str, array: np.ndarray) -> np.ndarray:
+        """Store an entry if there is room, and hand it back."""
         header = json.dumps([array.dtype.str, array.shape]).encode().ljust(_HEADER_BYTES)
         body = np.ascontiguousarray(array).data
         path = self.folder / f"{key}.array"
         try:
-            if self._reserve(_disk_usage(_HEADER_BYTES + body.nbytes + 4)):
+            if self._reserve(_blocks(_HEADER_BYTES + body.nbytes + 4)):
                 with path.open("wb") as file:
                     file.writelines([header, body, _checksum(key, header, body)])
         except OSError:
             with contextlib.suppress(OSError):
                 path.unlink()
+        return array
 
     @contextlib.contextmanager
     def claim(self, image: str, *, wait: bool) -> Iterator[None]:
@@ -119,33 +122,35 @@ class Store:
         finally:
             lock.release()
 
-    def _reserve(self, size: int) -> bool:
-        """Add to the running total on disk, evicting first if it would pass the limit."""
-        if size > self.max_bytes // 2:
+    def _reserve(self, n_blocks: int) -> bool:
+        """Make room for an entry, unless it would take most of the cache.
+
+        The ledger has one byte for each block in use. Appending to it needs no lock.
+        """
+        limit = self.max_bytes // (_BLOCK_BYTES + 1) - 1
+        if n_blocks > limit // 2:
             return False
-        lock = FileLock(self.folder / "total.lock")
-        with lock.acquire(timeout=_PATIENCE_SECONDS, poll_interval=0.0005):
-            descriptor = os.open(self.folder / "total", os.O_RDWR | os.O_CREAT, 0o666)
-            with os.fdopen(descriptor, "r+b", buffering=0) as ledger:
-                text = ledger.read(20)
-                total = int(text) if text.isdigit() else self._evict(self.max_bytes)
-                if total + size > self.max_bytes:
-                    total = self._evict(self.max_bytes * 3 // 4 - size)
-                ledger.seek(0)
-                ledger.write(b"%020d" % (total + size))
+        with (self.folder / "ledger").open("ab", buffering=0) as ledger:
+            ledger.write(bytes(n_blocks))
+            is_new = ledger.tell() == n_blocks
+            if is_new or ledger.tell() > limit:
+                with FileLock(self.folder / "ledger.lock", timeout=_PATIENCE_SECONDS):
+                    if is_new or ledger.seek(0, os.SEEK_END) > limit:
+                        ledger.truncate(self._evict(limit * 3 // 4 - n_blocks))
+                    ledger.write(bytes(n_blocks))
         return True
 
     def _evict(self, target: int) -> int:
-        """Shrink to ``target`` bytes and return the total. Age times size decides what goes."""
+        """Shrink to ``target`` blocks and return the total. Age times size decides what goes."""
         entries = [(path.stat(), path) for path in self.folder.glob("*.array")]
         soon = time.time() + 1
         entries.sort(key=lambda entry: (entry[0].st_mtime - soon) * entry[0].st_size)
-        total = sum(_disk_usage(status.st_size) for status, _ in entries)
+        total = sum(_blocks(status.st_size) for status, _ in entries)
         for status, path in entries:
             if total <= target:
                 break
             path.unlink(missing_ok=True)
-            total -= _disk_usage(status.st_size)
+            total -= _blocks(status.st_size)
         return total
 
 
@@ -156,5 +161,5 @@ def _checksum(key: str, *parts: bytes | memoryview) -> bytes:
     return checksum.to_bytes(4, "little")
 
 
-def _disk_usage(size: int) -> int:
-    return -(-size // _BLOCK_BYTES) * _BLOCK_BYTES
+def _blocks(size: int) -> int:
+    return -(-size // _BLOCK_BYTES)

@@ -139,31 +139,29 @@ class _Chain:
         return [results[index] for index in range(len(items))]
 
     def _output(self, item: Any, wait: bool) -> Any:
-        if self.store is None or not self.keys:
-            for step in self.steps:
-                item = step._apply(item)
-            return item
-
-        content, done = Content(item), max(self.keys)
-        output = self.store.read(content.digest + self.keys[done])
-        if output is None:
-            with self.store.claim(content.digest, wait=wait):
-                output = self._through_cache(self.store, content, done)
+        done = max(self.keys, default=0)
+        if self.store is not None and done:
+            item = self._through_cache(self.store, Content(item), done, wait)
         for step in self.steps[done:]:
-            output = step._apply(output)
-        return output
+            item = step._apply(item)
+        return item
 
-    def _through_cache(self, store: Store, content: Content, done: int) -> np.ndarray:
+    def _through_cache(self, store: Store, content: Content, done: int, wait: bool) -> np.ndarray:
         """Return the output of the first ``done`` steps, from the latest one that is stored."""
-        if done == 0:
-            return content.array()
-        key = content.digest + self.keys[done] if done in self.keys else None
-        output = store.read(key) if key else None
-        if output is None:
-            output = self.steps[done - 1]._apply(self._through_cache(store, content, done - 1))
-            if key:
-                store.write(key, output)
-        return output
+
+        def compute() -> np.ndarray:
+            return self.steps[done - 1]._apply(self._through_cache(store, content, done - 1, wait))
+
+        if done not in self.keys:
+            return compute() if done else content.array()
+        key = content.digest + self.keys[done]
+        if (output := store.read(key)) is not None:
+            return output
+        if done > min(self.keys):  # What follows the first stored step costs less than a lock.
+            return store.write(key, compute())
+        with store.claim(content.digest, wait=wait):
+            output = store.read(key)
+            return store.write(key, compute()) if output is None else output
 
 
 def _on_picture(function: Callable[[Picture], Result], item: Any) -> Result:

@@ -98,7 +98,7 @@ class Trap:
 )
 def test_a_damaged_entry_is_recomputed(gravel, tmp_path, decompositions, damage):
     expected = features([gravel], tmp_path)
-    for file in *entries(tmp_path), *tmp_path.rglob("total"):
+    for file in *entries(tmp_path), *tmp_path.rglob("ledger"):
         file.write_bytes(damage(file.read_bytes().ljust(100)))
     for _ in range(2):
         assert_array_equal(features([gravel], tmp_path), expected)
