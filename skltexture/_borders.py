@@ -1,14 +1,17 @@
 """Mirroring a plane past its border."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 
 from ._jit import inline, kernel
 
 
-def mirror(plane: np.ndarray, margin: int, dtype: type | None = None) -> np.ndarray:
+def mirror(plane: np.ndarray, margin: int, empty: Callable[..., Any] = np.empty) -> np.ndarray:
     """Pad like ``numpy.pad(plane, margin, "reflect")``, which is slow on small planes."""
     height, width = plane.shape
-    padded = np.empty((height + 2 * margin, width + 2 * margin), dtype or plane.dtype)
+    padded = empty((height + 2 * margin, width + 2 * margin), plane.dtype)
     _mirror(plane, margin, padded)
     return padded
 

@@ -13,6 +13,7 @@ from .._limits import MAX_PLANES
 from .._stream import as_stream
 from ._envelope import interpolate
 from ._order_filter import filter_envelope, window_size
+from ._scratch import Scratch
 from ._support import MAXIMUM, MIN_SIZE, MINIMUM, Rule, check_rule, mark_support, tie_and_range
 
 MAX_SIFTS = 1000
@@ -91,16 +92,20 @@ def _check_sifting(
 def _decompose(picture: Picture, n_modes: int | None, sifting: _Sifting) -> np.ndarray:
     image = picture.only_plane()
     tie, value_range = tie_and_range(picture)
-    residue = image.astype(float)
+    residue, scratch = image.astype(float), Scratch()
     modes: list[np.ndarray] = []
     while len(modes) < (n_modes or MAX_PLANES - 1):
-        if (mode := _sift(residue, sifting, tie)) is None:
+        if (mode := _sift(residue, sifting, tie, scratch)) is None:
             break
         residue -= mode
-        modes.append(_rounded(mode, value_range * _GRAIN).astype(image.dtype, copy=False))
+        modes.append(_rounded(mode, value_range * _GRAIN).astype(image.dtype))
+    del residue, mode, scratch  # Make room for the output.
     while len(modes) < (n_modes or 0):
         modes.append(image - image)  # Zero, and NaN where there is no data.
-    return np.array([*modes, image - sum(modes)])
+    planes = np.array([*modes, image])
+    for mode in modes:
+        planes[-1] -= mode
+    return planes
 
 
 def _rounded(plane: np.ndarray, grain: float) -> np.ndarray:
@@ -111,41 +116,39 @@ def _rounded(plane: np.ndarray, grain: float) -> np.ndarray:
     return plane
 
 
-def _sift(residue: np.ndarray, sifting: _Sifting, tie: float) -> np.ndarray | None:
+def _sift(
+    residue: np.ndarray, sifting: _Sifting, tie: float, scratch: Scratch
+) -> np.ndarray | None:
     """Extract the finest mode (Pan and Tang, section II), or None if nothing oscillates."""
-    mode = residue
+    mode, sifted = residue, scratch.array("mode", residue.shape)
     for _ in range(sifting.max_sifts):
-        marks, is_enough = mark_support(mode, sifting.rule, tie)
+        marks, is_enough = mark_support(mode, sifting.rule, tie, scratch)
         if not is_enough:
             break
-        upper, lower = _envelopes(mode, marks, sifting.envelope)
-        mode, change = _subtract_mean(mode, upper, lower)
+        upper, lower = _envelopes(mode, marks, sifting.envelope, scratch)
+        change = _subtract_mean(mode, upper, lower, sifted)
+        mode = sifted
         if change < sifting.tol:
             break
     return None if mode is residue else mode
 
 
-def _envelopes(plane: np.ndarray, marks: np.ndarray, kind: str) -> tuple[np.ndarray, np.ndarray]:
+def _envelopes(plane: np.ndarray, marks: np.ndarray, kind: str, scratch: Scratch) -> list[Any]:
     """Return the upper and lower envelope, with a margin of the same width on every side."""
     if kind == "filter":
-        window = window_size(marks)
-        return filter_envelope(plane, window, 1), filter_envelope(plane, window, -1)
-    plane, marks, cubic = mirror(plane, _MARGIN), mirror(marks, _MARGIN), kind == "cubic"
-    return interpolate(plane, marks, MAXIMUM, cubic), interpolate(plane, marks, MINIMUM, cubic)
-
-
-def _subtract_mean(
-    plane: np.ndarray, upper: np.ndarray, lower: np.ndarray
-) -> tuple[np.ndarray, float]:
-    """Return the plane less the mean of its envelopes, and sum(mean ** 2) / sum(result ** 2)."""
-    mode = np.empty(plane.shape)
-    return mode, _subtract_into(plane, upper, lower, mode)
+        window = window_size(marks, scratch)
+        return [filter_envelope(plane, window, sign, scratch) for sign in (1, -1)]
+    plane, marks = mirror(plane, _MARGIN, scratch.named("padded")), mirror(marks, _MARGIN)
+    return [
+        interpolate(plane, marks, mark, kind == "cubic", scratch) for mark in (MAXIMUM, MINIMUM)
+    ]
 
 
 @summing_kernel
-def _subtract_into(
+def _subtract_mean(
     plane: np.ndarray, upper: np.ndarray, lower: np.ndarray, mode: np.ndarray
 ) -> float:
+    """Write the plane less its envelopes' mean, and return sum(mean ** 2) / sum(mode ** 2)."""
     height, width = plane.shape
     margin = (len(upper) - height) // 2
     mean_energy = mode_energy = 0.0

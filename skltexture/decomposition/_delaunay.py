@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._jit import inline, kernel
+from ._scratch import Scratch
 
 Index = int | np.integer
 
@@ -25,19 +26,21 @@ class Mesh(NamedTuple):
     triangles: np.ndarray  # (2n - 6, 3) indices of points, clockwise on screen from the earliest.
 
 
-def triangulate(marks: np.ndarray, mark: int) -> Mesh:
+def triangulate(marks: np.ndarray, mark: int, scratch: Scratch) -> Mesh:
     """Triangulate the pixels where ``marks == mark``. The corners make it cover every pixel.
 
     Where four points share a circle, the diagonal avoids the one that is last in reading order.
     That makes the result unique, however it is reached.
     """
-    n_points = np.count_nonzero(marks == mark) + 4
-    points = np.empty((n_points, 2), np.int32)
+    n_points = int(np.count_nonzero(marks == mark)) + 4
+    n_edges = 3 * n_points - 7
+    points = scratch.array("points", (n_points, 2), np.int32)
     _list_points(marks, mark, points)
-    origins, successors = np.empty((2, 6 * n_points - 14), np.uint32)
-    hull = _sweep(points, origins, successors)
-    _flip_until_delaunay(points, origins, successors, hull)
-    triangles = np.empty((2 * n_points - 5, 3), np.uint32)
+    origins, successors = scratch.array("half-edges", (2, 2 * n_edges), np.uint32)
+    hull = _sweep(points, origins, successors, scratch.array("spare", (n_points, 3), np.uint32))
+    stack = scratch.array("spare", (n_edges + 1,), np.uint32)
+    _flip_until_delaunay(points, origins, successors, hull, stack)
+    triangles = scratch.array("triangles", (2 * n_points - 5, 3), np.uint32)
     _list_triangles(origins, successors, triangles)
     return Mesh(points, origins.reshape(-1, 2), triangles[:-1])
 
@@ -108,10 +111,11 @@ def _is_notch(points: np.ndarray, front: np.ndarray, vertex: int, only_sharp: bo
 
 
 @kernel
-def _sweep(points: np.ndarray, origins: np.ndarray, successors: np.ndarray) -> np.ndarray:
+def _sweep(
+    points: np.ndarray, origins: np.ndarray, successors: np.ndarray, front: np.ndarray
+) -> np.ndarray:
     """Make some triangulation with few slivers, and return the half-edges around its outside."""
     bottom_left, bottom_right = np.uint32(len(points) - 2), np.uint32(len(points) - 1)
-    front = np.empty((len(points), 3), np.uint32)
     front[_TOP_LEFT, _AFTER], front[_TOP_LEFT, _EDGE] = _TOP_RIGHT, 0
     origins[0], origins[1] = _TOP_LEFT, _TOP_RIGHT
     new = 2
@@ -163,12 +167,15 @@ def _is_illegal(
 
 @kernel
 def _flip_until_delaunay(
-    points: np.ndarray, origins: np.ndarray, successors: np.ndarray, hull: np.ndarray
+    points: np.ndarray,
+    origins: np.ndarray,
+    successors: np.ndarray,
+    hull: np.ndarray,
+    stack: np.ndarray,
 ) -> None:
     """Run Lawson's flips. Edges are tested in batches, so that no test is a branch."""
     n_edges = len(origins) // 2
     is_waiting = np.ones(n_edges, np.uint8)  # The hull stays so marked, and is never stacked.
-    stack = np.empty(n_edges + 1, np.uint32)
     illegal = np.empty(_BATCH, np.uint32)
     for first in range(0, n_edges, _BATCH):
         height = 0

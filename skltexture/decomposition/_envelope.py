@@ -7,6 +7,7 @@ import numpy as np
 
 from .._jit import fused_kernel, inline, kernel
 from ._delaunay import triangulate
+from ._scratch import Scratch
 
 # Most triangles are tiny and their shapes repeat, so the pixels of those whose corners lie this
 # close to the first one are looked up.
@@ -22,18 +23,21 @@ Corners = tuple[int, int, int, int]
 Patch = tuple[float, float, float, float, float, float, float, float, float]
 
 
-def interpolate(plane: np.ndarray, marks: np.ndarray, mark: int, cubic: bool) -> np.ndarray:
+def interpolate(
+    plane: np.ndarray, marks: np.ndarray, mark: int, cubic: bool, scratch: Scratch
+) -> np.ndarray:
     """Return the surface that passes through ``plane`` wherever ``marks == mark``.
 
     It is continuous, stays within the range of those values, and reproduces a plane between them.
-    It is one pixel larger on every side.
+    It is one pixel larger on every side, out to the mesh's corners.
     """
-    points, edges, triangles = triangulate(marks, mark)
+    points, edges, triangles = triangulate(marks, mark, scratch)
     height, width = plane.shape
-    framed = np.empty((height + 2, width + 2))  # The mesh's corners lie just outside.
-    values = np.empty(len(points))
+    framed = scratch.array(f"envelope {mark}", (height + 2, width + 2))
+    values = scratch.array("values", (len(points),))
     _read_values(plane, points, values, framed)
-    slopes = np.zeros((len(points), 5))
+    slopes = scratch.array("spare", (len(points), 5))
+    slopes.fill(0)
     if cubic:
         _fit_slopes(points, edges, values, slopes)
     bounds = values.min(), values.max()

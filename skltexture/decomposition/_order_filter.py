@@ -4,12 +4,13 @@ import numpy as np
 
 from .._borders import reflect
 from .._jit import kernel
+from ._scratch import Scratch
 from ._support import MAXIMUM, MINIMUM
 
 
-def filter_envelope(plane: np.ndarray, window: int, sign: int) -> np.ndarray:
+def filter_envelope(plane: np.ndarray, window: int, sign: int, scratch: Scratch) -> np.ndarray:
     """Take the largest (``sign=1``) or smallest (-1) value of each window, and average those."""
-    first, second = np.empty((2, plane.size))
+    first, second = (scratch.array(name, (plane.size,)) for name in (f"envelope {sign}", "padded"))
     wide, tall = (buffer.reshape(plane.shape) for buffer in (first, second))
     _signed(plane, sign, wide)
     _maximum_down(wide, window, tall)
@@ -22,12 +23,17 @@ def filter_envelope(plane: np.ndarray, window: int, sign: int) -> np.ndarray:
     return wide
 
 
-@kernel
-def window_size(marks: np.ndarray) -> int:
+def window_size(marks: np.ndarray, scratch: Scratch) -> int:
     """Return the odd size that spans one oscillation: twice the way from a maximum to a minimum."""
+    distances = scratch.array("padded", (marks.shape[0] + 2, marks.shape[1] + 2), np.int32)
+    return 2 * round(_mean_distance(marks, distances)) + 1
+
+
+@kernel
+def _mean_distance(marks: np.ndarray, distances: np.ndarray) -> float:
+    """Find chessboard distances to the nearest minimum, in one pass down and one up."""
     height, width = marks.shape
-    # Chessboard distances to the nearest minimum, in one pass down and one up.
-    distances = np.full((height + 2, width + 2), height + width, np.int32)
+    distances.fill(height + width)
     total = count = 0
     for step in (1, -1):
         for y in range(height) if step == 1 else range(height - 1, -1, -1):
@@ -42,7 +48,7 @@ def window_size(marks: np.ndarray) -> int:
         for x in range(width):
             total += distances[y + 1, x + 1] * (marks[y, x] == MAXIMUM)
             count += marks[y, x] == MAXIMUM
-    return 2 * round(total / count) + 1
+    return total / count
 
 
 @kernel

@@ -8,6 +8,7 @@ from .._borders import mirror
 from .._checks import check_choice, check_integer
 from .._images import Picture, as_picture
 from .._jit import inline, kernel
+from ._scratch import Scratch
 
 MIN_SIZE = 5  # A narrower stack of modes would read as a colour image.
 MAX_WINDOW_RADIUS = 64
@@ -70,7 +71,7 @@ def support_points(
     picture = as_picture(image)
     plane = picture.only_plane()
     picture.require_size(MIN_SIZE)
-    marks, _ = mark_support(plane.astype(float), rule, tie_and_range(picture)[0])
+    marks, _ = mark_support(plane.astype(float), rule, tie_and_range(picture)[0], Scratch())
     return marks == MAXIMUM, marks == MINIMUM
 
 
@@ -84,10 +85,12 @@ def tie_and_range(picture: Picture) -> tuple[float, float]:
     return max(32 * 2.0**-23 * (high - low), 4 * precision * max(-low, high)), high - low
 
 
-def mark_support(plane: np.ndarray, rule: Rule, tie: float) -> tuple[np.ndarray, bool]:
+def mark_support(
+    plane: np.ndarray, rule: Rule, tie: float, scratch: Scratch
+) -> tuple[np.ndarray, bool]:
     """Mark pixels as MAXIMUM, MINIMUM or 0, and say whether there are enough extrema to sift."""
     kinds = np.empty(plane.shape, np.uint8)
-    _classify(mirror(plane, 1), tie, rule.saddles == "directional", kinds)
+    _classify(mirror(plane, 1, scratch.named("padded")), tie, rule.saddles == "directional", kinds)
     for strict, flat, sign in (MAXIMUM, _FLAT_TOP, 1), (MINIMUM, _FLAT_BOTTOM, -1):
         if _count_inside(kinds, flat) > _FLAT_PER_STRICT * _count_inside(kinds, strict):
             _promote_flat_peaks(plane, sign, tie, flat, strict, kinds)

@@ -6,10 +6,11 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.spatial import Delaunay
 
 from skltexture.decomposition._delaunay import triangulate
+from skltexture.decomposition._scratch import Scratch
 
 
 def assert_delaunay(marks):
-    points, edges, triangles = triangulate(marks.astype(np.uint8), 1)
+    points, edges, triangles = triangulate(marks.astype(np.uint8), 1, Scratch())
     points, (height, width) = points.astype(np.int64), marks.shape
     np.testing.assert_array_equal(points[2:-2, ::-1], np.argwhere(marks))
 
@@ -68,7 +69,7 @@ def test_collinear_and_cocircular_pixels(name):
 def test_agrees_with_qhull_where_the_answer_is_unique(rng):
     marks = np.zeros((3000, 3001), np.uint8)
     marks[rng.integers(3000, size=60), rng.integers(3000, size=60)] = 1
-    points, _, triangles = triangulate(marks, 1)
+    points, _, triangles = triangulate(marks, 1, Scratch())
     expected = Delaunay(points).simplices
     assert set(map(frozenset, triangles.tolist())) == set(map(frozenset, expected.tolist()))
 

@@ -7,12 +7,13 @@ from scipy import ndimage
 from skltexture.decomposition._delaunay import triangulate
 from skltexture.decomposition._envelope import interpolate
 from skltexture.decomposition._order_filter import filter_envelope, window_size
+from skltexture.decomposition._scratch import Scratch
 from skltexture.decomposition._support import MAXIMUM, MINIMUM
 from tests.plain import decomposition as plain
 
 
 def envelope(plane, marks, cubic=True):
-    return interpolate(plane, marks.astype(np.uint8), 1, cubic)[1:-1, 1:-1]
+    return interpolate(plane, marks.astype(np.uint8), 1, cubic, Scratch())[1:-1, 1:-1]
 
 
 @given(st.integers(0, 999), st.integers(5, 60), st.integers(5, 60), st.floats(0, 1), st.booleans())
@@ -39,7 +40,7 @@ def test_reproduces_a_plane(rng, density, cubic):
 def test_matches_the_plain_patches(rng, density, cubic):
     plane, marks = rng.normal(size=(40, 44)), rng.random((40, 44)) < density
     marks[::3, [0, -1]] = marks[[0, -1], ::3] = marks[-1, -1] = True
-    mesh = triangulate(marks.astype(np.uint8), 1)
+    mesh = triangulate(marks.astype(np.uint8), 1, Scratch())
     x, y = mesh.points.clip(0, [43, 39]).T
     expected = plain.surface(mesh, plane[y, x], plane.shape, cubic)
     np.testing.assert_allclose(envelope(plane, marks, cubic), expected, atol=1e-9)
@@ -58,11 +59,13 @@ def test_filter_envelopes_match_scipy(rng, window, shape):
     plane = rng.normal(size=shape)
     for sign, extreme in (1, ndimage.maximum_filter), (-1, ndimage.minimum_filter):
         expected = ndimage.uniform_filter(extreme(plane, window), window, mode="mirror")
-        np.testing.assert_allclose(filter_envelope(plane, window, sign), expected, atol=1e-12)
+        np.testing.assert_allclose(
+            filter_envelope(plane, window, sign, Scratch()), expected, atol=1e-12
+        )
 
 
 @pytest.mark.parametrize("density", [0.002, 0.02, 0.2])
 def test_filter_window_follows_the_spacing(rng, density):
     marks = rng.choice(3, (90, 70), p=[1 - 2 * density, density, density]).astype(np.uint8)
     distances = ndimage.distance_transform_cdt(marks != MINIMUM)[marks == MAXIMUM]
-    assert window_size(marks) == 2 * round(distances.mean()) + 1
+    assert window_size(marks, Scratch()) == 2 * round(distances.mean()) + 1
