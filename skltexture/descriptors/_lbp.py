@@ -140,7 +140,7 @@ class VarianceLBPHistogram(RingDescriptor):
             plane = np.maximum(plane, 0)
         if self.step is not None:
             plane = np.rint(plane / float(self.step))
-        slack = self.tolerance * np.nanstd(plane, dtype=float) if self.tolerance else 0.0
+        slack = self.tolerance * np.nanstd(plane.astype(float)) if self.tolerance else 0.0
         for n_points, radius in self._neighborhoods_of(index):
             yield lbp_labels(plane, n_points, radius, self.mapping, slack)
 

@@ -46,7 +46,8 @@ def _standard_patches(picture: Picture, patch_size: int, count: int, seed: int) 
     for plane in picture.planes:
         patches = _draw_patches(plane, patch_size, -(-count // len(picture.planes)), random)
         if len(patches) and np.ptp(patches):
-            patches = (patches - patches.mean()) / patches.std()
+            patches = (patches - patches.mean()) / np.ptp(patches)  # Tiny squares would underflow.
+            patches /= patches.std()
         else:
             patches = np.zeros_like(patches)
         scaled.append(patches)

@@ -71,7 +71,8 @@ def test_tolerance_is_in_standard_deviations(gravel):
     expected = np.bincount(codes[codes >= 0]) / (codes >= 0).sum()
     options = {"mapping": "riu2", "normalize": "l1", "tolerance": 0.3}
     assert_allclose(features(gravel, [(8, 1)], **options), expected)
-    assert_allclose(features(gravel * 1e-4, [(8, 1)], **options), expected)
+    for scaled in gravel * 1e-4, gravel * np.float32(2**70):
+        assert_allclose(features(scaled, [(8, 1)], **options), expected)
 
 
 def test_rectify_and_step_mimic_storing_as_bytes(rng):

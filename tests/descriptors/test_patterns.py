@@ -54,6 +54,7 @@ def test_templates_from_data_follow_the_images(rng):
     with pytest.raises(NotFittedError):
         patterns.transform(stripes)
     templates = patterns.fit(stripes).templates_
+    assert_allclose(patterns.fit(stripes * 1e-200).templates_, templates, atol=1e-9)
     assert np.ptp(templates, axis=1).max() < 1e-6 < np.ptp(templates, axis=2).min()
 
 
