@@ -266,9 +266,16 @@ class TextureSegmenter(BaseEstimator):
             classes = np.arange(len(model.centres))
         else:
             labels, model, classes = grow_marks(cells, cell_marks(marks, grid, measured), random)
+        labels = pixel_labels(grid, cells.on_grid(labels), layers)
+        if marks is None:  # A segment of a cell or two can vanish as the boundaries settle.
+            labels[np.isnan(picture.planes[0])] = -1
+            present = np.flatnonzero([(labels == one).any() for one in classes.tolist()])
+            if len(present) < len(classes):
+                labels = present.searchsorted(labels).astype(np.int32)
+                model, classes = model.keep(present), classes[: len(present)]
         self.whitening_, self.centers_ = model
         self.center_labels_ = classes.astype(np.int32)
-        return pixel_labels(grid, cells.on_grid(labels), layers)
+        return labels
 
     def _layers(self, picture: Picture, colour: bool) -> list[Layer]:
         if not self.descriptors_:
