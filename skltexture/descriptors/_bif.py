@@ -71,8 +71,9 @@ class BIFHistogram(Descriptor):
     def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
         """Label a plane with its columns. The first scale varies fastest."""
         standard, labels = standardize(plane), np.zeros(plane.shape, np.int32)
+        derivatives = None
         for sigma in reversed(self.sigmas):
-            derivatives = gaussian_derivatives(standard, float(sigma), 5)
+            derivatives = gaussian_derivatives(standard, float(sigma), 5, out=derivatives)
             _append_class(labels.ravel(), *derivatives.reshape(5, -1))
         skip_holes(labels, plane, math.ceil(max(self.sigmas)))
         yield LabelMap(labels, len(_CLASSES) ** len(self.sigmas))

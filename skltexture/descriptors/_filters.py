@@ -77,14 +77,20 @@ def gaussian(
 
 
 def gaussian_derivatives(
-    plane: np.ndarray, sigma: float, truncate: float, *, zero_sum: bool = True
+    plane: np.ndarray,
+    sigma: float,
+    truncate: float,
+    *,
+    zero_sum: bool = True,
+    out: np.ndarray | None = None,
 ) -> np.ndarray:
     """Return Lx, Ly, Lxx, Lxy and Lyy, each times sigma to its order, repeating the edge pixels.
 
     Truncated, the second derivative answers to brightness a little, unless ``zero_sum`` is set.
     """
     weights = _derivative_weights(sigma, truncate, zero_sum)
-    out = np.empty((5, *plane.shape), np.float32)
+    if out is None:
+        out = np.empty((5, *plane.shape), np.float32)
     _derivatives(*_row_arguments(plane, weights.shape[1] - 1, "edge"), weights, out.reshape(5, -1))
     return out
 

@@ -75,7 +75,11 @@ class LETRISTHistogram(Descriptor):
         """Label a plane for the two pairs of scales, then for the three ratios."""
         standard = standardize(plane)
         ratios = skip_holes(np.zeros(plane.shape, np.int32), plane, math.ceil(max(self.sigmas)))
-        scales = [_encode(standard, float(sigma), ratios.ravel()) for sigma in self.sigmas]
+        derivatives, scales = None, []
+        for sigma in map(float, self.sigmas):
+            derivatives = gaussian_derivatives(standard, sigma, 3, zero_sum=False, out=derivatives)
+            scales.append(_encode(derivatives.reshape(5, -1), ratios.ravel()))
+        del standard, derivatives  # The label maps can then reuse their memory.
         for finer, coarser in itertools.pairwise(scales):
             labels = np.empty_like(ratios)
             _join_scales(finer, coarser, ratios.ravel(), labels.ravel())
@@ -98,14 +102,13 @@ class LETRISTHistogram(Descriptor):
         return 3
 
 
-def _encode(standard: np.ndarray, sigma: float, ratios: np.ndarray) -> np.ndarray:
+def _encode(derivatives: np.ndarray, ratios: np.ndarray) -> np.ndarray:
     """Return one scale's S + 4 D + 8 G, and append its R to the counted pixels' ``ratios``."""
-    derivatives = gaussian_derivatives(standard, sigma, 3, zero_sum=False).reshape(5, -1)
     gradient, laplacian, curvature = _invariants(*derivatives)
     strong_gradient, strong_curvature = (
         np.float32(2 * counted_mean(values, ratios) + TIE) for values in (gradient, curvature)
     )
-    codes = np.empty(standard.size, np.uint8)
+    codes = np.empty(len(ratios), np.uint8)
     _quantize(gradient, laplacian, curvature, strong_gradient, strong_curvature, codes, ratios)
     return codes
 

@@ -12,7 +12,7 @@ from ._filters import TIE
 RADIUS = 24
 
 _N_DIRECTIONS = 6
-_MAX_TILE = 256  # Larger planes are filtered in tiles, so that a spectrum stays in the cache.
+_MAX_TILE = 384  # Larger planes are filtered in tiles, so that a spectrum stays in the cache.
 _WEBER = np.float32(0.03)
 
 
@@ -68,7 +68,7 @@ def _bank() -> np.ndarray:
     return filters[:, 0] + 1j * filters[:, 1]
 
 
-@functools.lru_cache(maxsize=8)
+@functools.lru_cache(maxsize=4)
 def _spectra(shape: tuple[int, int]) -> np.ndarray:
     rows = scipy.fft.fft(_bank(), shape[1]).astype(np.complex64)
     return scipy.fft.fft(rows, shape[0], axis=1)

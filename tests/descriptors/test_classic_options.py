@@ -154,7 +154,7 @@ def test_neighborhoods_per_plane(image, kind):
 
 
 def test_mr8_tiles_join_without_seams(rng):
-    image = rng.random((300, 283))
+    image = rng.random((400, 391))
     assert np.allclose(mr8_responses(standardize(image)), plain.mr8_responses(image), atol=1e-4)
 
 
