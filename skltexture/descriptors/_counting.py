@@ -1,11 +1,11 @@
 """Label maps, which pixels of them count, and their histograms."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
-from .._jit import kernel
+from .._jit import inline, kernel
 
 _LANES = 4
 _MAX_LABELS_FOR_LANES = 1024
@@ -34,16 +34,15 @@ def histogram(label_map: LabelMap) -> np.ndarray:
     labels, n_labels, weights = label_map
     labels = np.ascontiguousarray(labels, np.int32).ravel()
     counts = np.zeros(n_labels)
-    n_counted = _count(labels, counts)
+    if weights is not None and weights.size != labels.size:
+        raise ValueError("A label map's weights must have the shape of its labels.")
+    flat_weights = None if weights is None else weights.ravel()
+    n_counted = _count(labels, flat_weights, counts) if labels.size else 0
     if n_counted == 0:
         raise ValueError(
             "Nothing is left to count: every pixel lies next to the border or to missing data. "
             "Pass a larger region, or use a smaller neighbourhood."
         )
-    if weights is not None:
-        if weights.size != labels.size:
-            raise ValueError("A label map's weights must have the shape of its labels.")
-        _sum_weights(labels, weights.ravel(), counts)
     counts /= n_counted
     return counts
 
@@ -77,34 +76,37 @@ def _skip_border(labels: np.ndarray, margin: int) -> None:
             labels[y, x] = labels[y, width - 1 - x] = -1
 
 
+@inline
+def _weight(weights: np.ndarray | None, index: np.uint64) -> Any:
+    if weights is None:  # Decided at compile time.
+        return np.uint32(1)
+    return np.float64(weights[index])
+
+
 @kernel
-def _count(labels: np.ndarray, counts: np.ndarray) -> int:
-    """Count each label, skipping those out of range, and return the total."""
+def _count(labels: np.ndarray, weights: np.ndarray | None, counts: np.ndarray) -> int:
+    """Add up each label's weights, skipping labels out of range. Return how many pixels count."""
     skipped = np.uint32(len(counts))  # A spare bin, so that the loop has no branch.
-    # Neighbours often share a label. In separate lanes, one increment need not wait for the last.
+    # Neighbours often share a label. In separate lanes, one addition need not wait for the last.
     stride = np.uint32(skipped + 1 if skipped <= _MAX_LABELS_FOR_LANES else 0)
-    lanes = np.zeros(skipped + 1 + (_LANES - 1) * stride, np.uint32)
+    lanes = np.zeros(skipped + 1 + (_LANES - 1) * stride, type(_weight(weights, np.uint64(0))))
     n_groups = len(labels) // _LANES
     for group in range(n_groups):
         for lane in range(_LANES):
-            label = np.uint32(labels[np.uint64(group * _LANES + lane)])
-            lanes[np.uint64(lane * stride + min(label, skipped))] += 1
+            at = np.uint64(group * _LANES + lane)
+            lanes[np.uint64(lane * stride + min(np.uint32(labels[at]), skipped))] += _weight(
+                weights, at
+            )
     for index in range(n_groups * _LANES, len(labels)):
-        lanes[min(np.uint32(labels[index]), skipped)] += 1
+        lanes[min(np.uint32(labels[index]), skipped)] += _weight(weights, np.uint64(index))
 
-    total = 0
     for lane in range(_LANES if stride else 1):
         tally = lanes[lane * stride :]
         for index in range(len(counts)):
             counts[index] += tally[index]
-            total += tally[index]
-    return total
-
-
-@kernel
-def _sum_weights(labels: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> None:
-    sums.fill(0)
+    if weights is None:
+        return int(counts.sum())
+    n_counted = 0
     for index in range(len(labels)):
-        label = np.uint32(labels[index])
-        if label < len(sums):
-            sums[label] += weights[index]
+        n_counted += np.uint32(labels[index]) < skipped
+    return n_counted
