@@ -199,7 +199,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
 class FeatureExtractor(ImageTransformer):
     """A step from images to a table of features."""
 
-    _makes_images = False
+    _makes_images: Any = False
 
     def transform(self, X: Any) -> Any:
         """Describe each image by one row of features.

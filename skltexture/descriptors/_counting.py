@@ -108,5 +108,5 @@ def _count(labels: np.ndarray, weights: np.ndarray | None, counts: np.ndarray) -
         return int(counts.sum())
     n_counted = 0
     for index in range(len(labels)):
-        n_counted += np.uint32(labels[index]) < skipped
+        n_counted += bool(np.uint32(labels[index]) < skipped)
     return n_counted
