@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -38,6 +39,15 @@ def summing_kernel(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """Compile a small helper into the kernels that call it."""
     return _compile(function, forceinline=True)
+
+
+@inline
+def unmasked(value: Any) -> Any:
+    """Return a float that is about to replace itself in an array, but only in some places.
+
+    The addition keeps the compiler from using a masked store, which AMD's AVX2 does slowly.
+    """
+    return value + np.float32(0)
 
 
 def _imported_kernels_checksum(function: Callable[..., Any]) -> int:

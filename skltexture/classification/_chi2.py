@@ -10,6 +10,7 @@ from .._jit import inline, kernel, summing_kernel
 
 _TINY = float(np.finfo(float).tiny)
 _LARGEST = 1e150
+_ROUGH_TINY, _ROUGH_LARGEST = np.float32(1e-12), 1e12  # Their cubes fit in float32.
 _BLOCK_VALUES = 2**15  # Rows are compared in blocks that stay in the cache.
 
 
@@ -54,7 +55,7 @@ def as_histograms(table: np.ndarray, user: str) -> np.ndarray:
 def square_roots(histograms: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Return float32 square roots of ``histograms / scale``, and the sum of each scaled row."""
     n_rows, n_features = histograms.shape
-    padded = -(-n_features // 16) * 16  # Whole vectors. The zeros add nothing to a distance.
+    padded = -(-n_features // 32) * 32  # Whole vectors. The zeros add nothing to a distance.
     roots, totals = np.zeros((n_rows, padded), np.float32), np.empty(n_rows)
     _square_roots(histograms, 1 / scale, roots, totals)
     return roots, totals
@@ -101,11 +102,14 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
 
 
 @summing_kernel
-def _rough_distance(first_roots: np.ndarray, second_roots: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for index in range(len(first_roots)):
-        first, second = first_roots[index] ** 2, second_roots[index] ** 2
-        total += (first - second) ** 2 / max(first + second, np.float32(1e-30))
+def _rough_quotients(squares: np.ndarray, bins: np.ndarray, roots: np.ndarray, row: Any) -> Any:
+    """Return sum(a ** 2 / (a + b)) for a query's bins a. Two share each division, the slow part."""
+    total, half = np.float32(0), np.uint64(len(bins) // 2)
+    for low in range(half):
+        high = low + half
+        first = bins[low] + roots[row, low] * roots[row, low]
+        second = bins[high] + roots[row, high] * roots[row, high]
+        total += (squares[low] * second + squares[high] * first) / (first * second)
     return total
 
 
@@ -149,21 +153,27 @@ def _search(
     indices: np.ndarray,
 ) -> None:
     (queries, query_roots, query_totals), (rows, roots, totals) = query_forms, row_forms
-    rounding = (rows.shape[1] + 16) * 2.0**-23  # The worst that float32 does to a sum of bins.
+    rounding = (rows.shape[1] + 64) * 2.0**-23  # The worst that float32 does to a sum of bins.
     errors, bounds = np.empty(len(rows)), np.empty(len(rows))
+    squares, bins = np.empty(roots.shape[1], np.float32), np.empty(roots.shape[1], np.float32)
     for query in range(len(queries)):
         best, best_rows = distances[query], indices[query]
         for row in range(len(rows)):
             total = query_totals[query] + totals[row]
-            errors[row] = total * rounding + 1e-18 if total < 1e18 else np.inf  # Beyond float32.
+            errors[row] = total * rounding + _ROUGH_TINY if total < _ROUGH_LARGEST else np.inf
             bounds[row] = (total - 2 * products[query, row] - errors[row]) * scale
+        for index in range(len(bins)):
+            value = query_roots[query, index] ** 2
+            squares[index], bins[index] = value * value, value + _ROUGH_TINY
         likeliest = _roughly_least(bounds)
         limit = np.inf
         for turn in range(-1, len(rows)):
             row = likeliest if turn < 0 else turn
             if bounds[np.uint64(row)] > limit or turn == likeliest:
                 continue
-            if (_rough_distance(query_roots[query], roots[row]) - errors[row]) * scale > limit:
+            # (a - b) ** 2 / (a + b) = b - 3 a + 4 a ** 2 / (a + b)
+            rough = 4 * _rough_quotients(squares, bins, roots, np.uint64(row))
+            if (rough + totals[row] - 3 * query_totals[query] - errors[row]) * scale > limit:
                 continue
             distance = _distance(queries[query], rows[row])
             place = len(best)

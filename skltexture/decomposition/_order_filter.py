@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._borders import reflect
-from .._jit import kernel
+from .._jit import kernel, unmasked
 from ._scratch import Scratch
 from ._support import MAXIMUM, MINIMUM
 
@@ -84,13 +84,13 @@ def _maximum_down(plane: np.ndarray, window: int, out: np.ndarray) -> None:
             row = plane[min(max(y - window // 2, 0), height - 1)]
             target = out[min(y, height - 1)]
             for x in range(width):
-                target[x] = running[x] = max(running[x], row[x])
+                target[x] = running[x] = unmasked(max(running[x], row[x]))
         running.fill(-np.inf)
         for y in range(top + 1, min(top + window, height)):
             row, target = plane[min(split + y - top, height - 1)], out[y]
             for x in range(width):
-                running[x] = max(running[x], row[x])
-                target[x] = max(target[x], running[x])
+                running[x] = highest = unmasked(max(running[x], row[x]))
+                target[x] = unmasked(max(target[x], highest))
 
 
 @kernel

@@ -3,13 +3,14 @@
 import numpy as np
 
 from .._borders import mirror
-from .._jit import inline, summing_kernel
-from ._ring import rounding
+from .._jit import inline, kernel, summing_kernel, unmasked
+from ._ring import rounding, scratch
 
 MATCHES = ("signed", "absolute", "both")
 
 _RUN = 256  # Pixels at a time, so that their patches stay in the first-level cache.
-_GROUP = 16  # Taps at a time, so that their weights stay in registers.
+_GROUP = 4  # Taps at a time, so that two templates' weights stay in registers.
+_ZERO_SUM = 5e-13  # A template whose sum is below this was meant to sum to 0.
 
 
 def match_templates(
@@ -24,8 +25,7 @@ def match_templates(
     labels = np.empty(plane.shape, np.int32)
     _match(
         mirror(plane, size // 2),
-        templates.astype(plane.dtype, order="C"),
-        templates.sum(axis=(1, 2)).round(12).astype(plane.dtype),
+        np.array(templates, float, order="C"),
         match != "signed",
         len(templates) if match == "both" else 0,
         rounding(plane.dtype),
@@ -60,10 +60,44 @@ def _copy_rows(run: np.ndarray, start: int, length: int, stride: int, out: np.nd
 
 
 @summing_kernel
+def _respond(patches: np.ndarray, pair: np.ndarray, responses: np.ndarray) -> None:
+    """Apply two templates to a run of patches. Each load serves both, and loads are the limit."""
+    for x in range(2 * _RUN):
+        responses[x] = 0
+    for start in range(0, pair.shape[1], _GROUP):
+        taps, first, second = patches[start * _RUN :], pair[0, start:], pair[1, start:]
+        for x in range(_RUN):
+            one, other = responses[x], responses[x + _RUN]
+            for tap in range(_GROUP):
+                one += first[tap] * taps[np.uint64(tap * _RUN + x)]
+                other += second[tap] * taps[np.uint64(tap * _RUN + x)]
+            responses[x], responses[x + _RUN] = one, other
+
+
+@kernel
+def _keep_best(
+    responses: np.ndarray,
+    slacks: np.ndarray,
+    by_magnitude: bool,
+    positive: np.float32,
+    negative: np.float32,
+    best: np.ndarray,
+    winners: np.ndarray,
+) -> None:
+    """Give a label to the pixels where its response leads by more than the slack."""
+    for x in range(_RUN):
+        response, record, winner = responses[x], best[x], winners[x]
+        score = abs(response) if by_magnitude else response
+        label = negative if response < -slacks[x] else positive
+        wins = score > record + slacks[x]
+        best[x] = unmasked(score if wins else record)
+        winners[x] = unmasked(label if wins else winner)
+
+
+@kernel
 def _match(
     padded: np.ndarray,
     templates: np.ndarray,
-    sums: np.ndarray,
     by_magnitude: bool,
     negative_shift: int,
     relative_slack: np.floating,
@@ -72,38 +106,29 @@ def _match(
 ) -> None:
     n_templates, size, _ = templates.shape
     stride, pixels = padded.shape[1], padded.ravel()
-    n_groups = (size * size + _GROUP - 1) // _GROUP
-    weights = np.zeros((n_templates, n_groups * _GROUP), padded.dtype)
+    n_taps = (size * size + _GROUP - 1) // _GROUP * _GROUP
+    weights = np.zeros((n_templates + 1, n_taps), padded.dtype)
     for label in range(n_templates):
+        total = 0.0
         for tap in range(size * size):
-            weights[label, tap] = templates[label, tap // size, tap % size] if tap else sums[label]
+            weights[label, tap] = templates[label, tap // size, tap % size]
+            total += templates[label, tap // size, tap % size]
+        weights[label, 0] = total if abs(total) > _ZERO_SUM else 0.0
 
-    patches = np.zeros(n_groups * _GROUP * _RUN, padded.dtype)
-    responses, best = np.zeros(_RUN, padded.dtype), np.empty(_RUN, padded.dtype)
-    winners = np.empty(_RUN, np.int32)
+    patches, responses = scratch(n_taps * _RUN, padded), scratch(2 * _RUN, padded)
+    slacks, best, winners = scratch(_RUN, padded), scratch(_RUN, padded), scratch(_RUN, padded)
     n_pixels = (labels.shape[0] - 1) * stride + labels.shape[1]
     for start in range(0, n_pixels, _RUN):
         length = min(_RUN, n_pixels - start)
         _load_patches(pixels[start:], stride, size, length, patches)
-        best.fill(-np.inf)
-        winners.fill(-1)
+        for x in range(_RUN):
+            slacks[x], best[x], winners[x] = relative_slack * abs(patches[x]), -np.inf, -1
         for label in range(n_templates):
-            responses.fill(0)
-            for group in range(n_groups):
-                taps, by = patches[group * _GROUP * _RUN :], weights[label, group * _GROUP :]
-                for x in range(_RUN):
-                    total = responses[x]
-                    for tap in range(_GROUP):
-                        total += by[tap] * taps[np.uint64(tap * _RUN + x)]
-                    responses[x] = total
-            positive, negative = np.int32(label), np.int32(label + negative_shift)
-            for x in range(_RUN):
-                response, record, winner = responses[x], best[x], winners[x]
-                score = abs(response) if by_magnitude else response
-                slack = relative_slack * abs(patches[x])  # Ties go to the lowest label.
-                wins = score > record + slack
-                best[x] = score if wins else record
-                winners[x] = (negative if response < -slack else positive) if wins else winner
+            if label % 2 == 0:
+                _respond(patches, weights[label : label + 2], responses)
+            signed = np.float32(label), np.float32(label + negative_shift)
+            own = responses[label % 2 * _RUN :]
+            _keep_best(own, slacks, by_magnitude, signed[0], signed[1], best, winners)
         _copy_rows(winners, start, length, stride, labels)
         if strengths.size:
             _copy_rows(best, start, length, stride, strengths)

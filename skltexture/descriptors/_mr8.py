@@ -6,7 +6,7 @@ import math
 import numpy as np
 import scipy.fft
 
-from .._jit import kernel
+from .._jit import kernel, unmasked
 from ._filters import TIE
 
 RADIUS = 24
@@ -82,4 +82,5 @@ def _keep_strongest(
         row = pair[y][2 * RADIUS :]
         edge, bar = edges[top + y][left : left + width], bars[top + y][left : left + width]
         for x in range(len(edge)):
-            edge[x], bar[x] = max(edge[x], abs(row[x].real)), max(bar[x], abs(row[x].imag))
+            edge[x] = unmasked(max(edge[x], abs(row[x].real)))
+            bar[x] = unmasked(max(bar[x], abs(row[x].imag)))

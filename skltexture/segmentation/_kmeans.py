@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._jit import kernel, summing_kernel
+from .._jit import kernel, summing_kernel, unmasked
 
 _RUN = 512  # Points at a time, so that their distances stay in the first-level cache.
 
@@ -71,8 +71,8 @@ def _assign(
                     squares[x] += gap * gap
             for x in range(len(winners)):
                 square, record, winner = squares[x], records[x], winners[x]
-                records[x] = square if square < record else record
-                winners[x] = np.int32(cluster) if square < record else winner
+                records[x] = unmasked(square if square < record else record)
+                winners[x] = max(winner, np.int32(cluster if square < record else -1))
 
 
 @kernel

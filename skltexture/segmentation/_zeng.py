@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._jit import kernel
+from .._jit import kernel, unmasked
 from ..descriptors._counting import LabelMap
 from ._kmeans import kmeans, nearest_centres
 from ._windows import SlidingWindows
@@ -119,4 +119,4 @@ def _sort_columns(histograms: np.ndarray, network: np.ndarray) -> None:
             lower = histograms[network[pair, 1], start : start + _RUN]
             for x in range(len(upper)):
                 one, other = upper[x], lower[x]
-                upper[x], lower[x] = max(one, other), min(one, other)
+                upper[x], lower[x] = unmasked(max(one, other)), unmasked(min(one, other))
