@@ -50,6 +50,12 @@ def unmasked(value: Any) -> Any:
     return value + np.float32(0)
 
 
+@inline
+def fix_width(table: np.ndarray, width: int) -> None:
+    """Tell the compiler how long a table's rows are, which spares each access a product."""
+    assert table.shape[1] == width
+
+
 def _imported_kernels_checksum(function: Callable[..., Any]) -> int:
     """Checksum this file and those of the kernels that the function's module has imported."""
     checksum = _file_checksum(__file__)

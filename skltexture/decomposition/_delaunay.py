@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import inline, kernel
+from .._jit import fix_width, inline, kernel
 from ._scratch import Scratch
 
 Index = int | np.integer
@@ -48,6 +48,7 @@ def triangulate(marks: np.ndarray, mark: int, scratch: Scratch) -> Mesh:
 @kernel
 def _list_points(marks: np.ndarray, mark: int, points: np.ndarray) -> None:
     height, width = marks.shape
+    fix_width(points, 2)
     count = np.uint64(2)
     for y in range(height):
         for x in range(width):  # Always write, and keep it only if marked: no branch to mispredict.
@@ -63,7 +64,7 @@ def _offset(points: np.ndarray, start: int, end: int) -> tuple[np.int64, np.int6
 
 
 @inline
-def _link(successors: np.ndarray, first: int, second: int, third: int) -> None:
+def _link(successors: np.ndarray, first: Index, second: Index, third: Index) -> None:
     successors[first], successors[second], successors[third] = second, third, first
 
 
@@ -76,29 +77,29 @@ def _hang(
     front: np.ndarray,
     origins: np.ndarray,
     successors: np.ndarray,
-    new: int,
+    new: np.uint32,
     left: Index,
     point: Index,
-) -> int:
+) -> np.uint32:
     """Join a point to the front's edge that starts at ``left``. Return the next free half-edge."""
     right = front[left, _AFTER]
     origins[new], origins[new + 1], origins[new + 2], origins[new + 3] = right, point, point, left
     _link(successors, front[left, _EDGE], new, new + 2)
     front[left, _AFTER], front[left, _EDGE], front[right, _BEFORE] = point, new + 3, point
     front[point, _BEFORE], front[point, _AFTER], front[point, _EDGE] = left, right, new + 1
-    return new + 4
+    return np.uint32(new + 4)
 
 
 @inline
 def _bridge(
-    front: np.ndarray, origins: np.ndarray, successors: np.ndarray, new: int, notch: int
-) -> int:
+    front: np.ndarray, origins: np.ndarray, successors: np.ndarray, new: np.uint32, notch: int
+) -> np.uint32:
     """Close a notch in the front with a triangle. Return the next free half-edge."""
     left, right = front[notch, _BEFORE], front[notch, _AFTER]
     origins[new], origins[new + 1] = right, left
     _link(successors, front[left, _EDGE], front[notch, _EDGE], new)
     front[left, _AFTER], front[left, _EDGE], front[right, _BEFORE] = right, new + 1, left
-    return new + 2
+    return np.uint32(new + 2)
 
 
 @inline
@@ -115,21 +116,31 @@ def _sweep(
     points: np.ndarray, origins: np.ndarray, successors: np.ndarray, front: np.ndarray
 ) -> np.ndarray:
     """Make some triangulation with few slivers, and return the half-edges around its outside."""
+    fix_width(points, 2)
+    fix_width(front, 3)
     bottom_left, bottom_right = np.uint32(len(points) - 2), np.uint32(len(points) - 1)
     front[_TOP_LEFT, _AFTER], front[_TOP_LEFT, _EDGE] = _TOP_RIGHT, 0
     origins[0], origins[1] = _TOP_LEFT, _TOP_RIGHT
-    new = 2
+    new = np.uint32(2)
+    # By column: the front's vertex there or 0, and the last one up to there when the row began.
+    standing, reached = np.zeros(points[1, 0], np.uint32), np.empty(points[1, 0], np.uint32)
+    previous = np.uint32(_TOP_LEFT)
     for index in range(2, len(points) - 2):
         point = np.uint32(index)
-        left = np.uint32(index - 1 if points[index - 1, 1] == points[index, 1] else _TOP_LEFT)
-        while points[front[left, _AFTER], 0] <= points[point, 0]:
-            left = front[left, _AFTER]
+        x = np.uint32(points[point, 0])
+        if points[previous, 1] != points[point, 1]:
+            previous = last = np.uint32(_TOP_LEFT)
+            for column in range(len(standing)):
+                reached[column] = last = standing[column] if standing[column] else last
+        left = reached[x] if points[front[previous, _AFTER], 0] <= x else previous
         new = _hang(front, origins, successors, new, left, point)
         for side in range(_BEFORE, _AFTER + 1):
             while front[point, side] > _TOP_RIGHT and _is_notch(
                 points, front, front[point, side], True
             ):
+                standing[np.uint32(points[front[point, side], 0])] = 0
                 new = _bridge(front, origins, successors, new, front[point, side])
+        standing[x] = previous = point
 
     new = _hang(front, origins, successors, new, _TOP_LEFT, bottom_left)
     new = _hang(front, origins, successors, new, front[_TOP_RIGHT, _BEFORE], bottom_right)
@@ -149,20 +160,36 @@ def _sweep(
     return hull
 
 
-@inline
-def _is_illegal(
-    points: np.ndarray, origins: np.ndarray, successors: np.ndarray, edge: int
-) -> np.bool_:
-    """Say whether the circle through one of an edge's triangles holds the other's apex."""
-    start, end = origins[2 * edge], origins[2 * edge + 1]
-    apex, other = origins[successors[2 * edge] ^ 1], origins[successors[2 * edge + 1] ^ 1]
-    ax, ay = _offset(points, apex, start)
-    bx, by = _offset(points, apex, end)
-    cx, cy = _offset(points, other, end)
-    dx, dy = _offset(points, other, start)
-    # The sine of the sum of the two angles that face the edge, times four lengths.
-    sine = (ax * by - ay * bx) * (cx * dx + cy * dy) + (ax * bx + ay * by) * (cx * dy - cy * dx)
-    return sine < int(max(start, end) > max(apex, other))
+@kernel
+def _test_edges(
+    points: np.ndarray,
+    origins: np.ndarray,
+    successors: np.ndarray,
+    batch: np.ndarray,
+    quads: np.ndarray,
+    is_illegal: np.ndarray,
+) -> None:
+    """Say for each edge whether the circle through one of its triangles holds the other's apex.
+
+    The corners are gathered first, so that the arithmetic vectorises.
+    """
+    fix_width(points, 2)
+    fix_width(quads, _BATCH)
+    for index in range(len(batch)):
+        edge = batch[index]
+        start, end = origins[2 * edge], origins[2 * edge + 1]
+        apex, other = origins[successors[2 * edge] ^ 1], origins[successors[2 * edge + 1] ^ 1]
+        quads[0, index], quads[1, index] = _offset(points, apex, start)
+        quads[2, index], quads[3, index] = _offset(points, apex, end)
+        quads[4, index], quads[5, index] = _offset(points, other, end)
+        quads[6, index] = max(start, end) > max(apex, other)
+    for index in range(len(batch)):
+        ax, ay, bx, by = quads[0, index], quads[1, index], quads[2, index], quads[3, index]
+        cx, cy = quads[4, index], quads[5, index]
+        dx, dy = np.int32(cx + ax - bx), np.int32(cy + ay - by)
+        # The sine of the sum of the two angles that face the edge, times four lengths.
+        sine = (ax * by - ay * bx) * (cx * dx + cy * dy) + (ax * bx + ay * by) * (cx * dy - cy * dx)
+        is_illegal[index] = sine < quads[6, index]
 
 
 @kernel
@@ -176,25 +203,25 @@ def _flip_until_delaunay(
     """Run Lawson's flips. Edges are tested in batches, so that no test is a branch."""
     n_edges = len(origins) // 2
     is_waiting = np.ones(n_edges, np.uint8)  # The hull stays so marked, and is never stacked.
-    illegal = np.empty(_BATCH, np.uint32)
+    is_inside = np.ones(n_edges, np.uint8)
+    for half in hull:
+        is_inside[half >> 1] = 0
+    quads = np.empty((7, _BATCH), np.int32)
+    verdicts, illegal = np.empty(_BATCH, np.uint8), np.empty(_BATCH, np.uint32)
     for first in range(0, n_edges, _BATCH):
         height = 0
         for index in range(first, min(first + _BATCH, n_edges)):
-            stack[height] = index
-            height += (
-                (index != hull[0] >> 1)
-                & (index != hull[1] >> 1)
-                & (index != hull[2] >> 1)
-                & (index != hull[3] >> 1)
-            )
+            stack[np.uint64(height)] = index
+            height += is_inside[np.uint64(index)]
         while height:
             batch = stack[max(height - _BATCH, 0) : height]
             height -= len(batch)
+            _test_edges(points, origins, successors, batch, quads, verdicts)
             n_illegal = np.uint64(0)
-            for edge in batch:
+            for index in range(len(batch)):
+                illegal[n_illegal] = edge = batch[index]
                 is_waiting[edge] = 0
-                illegal[n_illegal] = edge
-                n_illegal += np.uint64(_is_illegal(points, origins, successors, edge))
+                n_illegal += verdicts[index]
 
             for edge in illegal[:n_illegal]:
                 if is_waiting[edge]:  # A flip next to it has put it back on the stack.
@@ -214,8 +241,11 @@ def _flip_until_delaunay(
 @kernel
 def _list_triangles(origins: np.ndarray, successors: np.ndarray, triangles: np.ndarray) -> None:
     """List each triangle once. The last row is scratch space."""
+    fix_width(triangles, 3)
     count = np.uint64(0)
-    for half in range(len(origins)):
-        first, second, third = origins[half], origins[half ^ 1], origins[successors[half] ^ 1]
+    for edge in range(len(origins) // 2):
+        start, end = origins[2 * edge], origins[2 * edge + 1]
+        third = origins[successors[2 * edge + (end < start)] ^ 1]
+        first, second = min(start, end), max(start, end)
         triangles[count, 0], triangles[count, 1], triangles[count, 2] = first, second, third
-        count += np.uint64((first < second) & (first < third))
+        count += np.uint64(first < third)

@@ -1,26 +1,17 @@
 """Envelopes: piecewise cubic or linear surfaces through support points."""
 
-import functools
-import math
-
 import numpy as np
 
-from .._jit import fused_kernel, inline, kernel
+from .._jit import fix_width, fused_kernel, kernel
 from ._delaunay import triangulate
+from ._patches import paint
 from ._scratch import Scratch
-
-# Most triangles are tiny and their shapes repeat, so the pixels of those whose corners lie this
-# close to the first one are looked up.
-_SMALL = 7
-_SIDE = 2 * _SMALL + 2
 
 # A slope is trusted this far: 4 mean distances to its neighbours, and across any small triangle.
 _REACH_IN_NEIGHBOURS = 4
 _MIN_REACH = 16.0
 
-# x and y of a triangle's second and third corner, from its first.
-Corners = tuple[int, int, int, int]
-Patch = tuple[float, float, float, float, float, float, float, float, float]
+_BATCH = 256  # Edges at a time, so that their roots and quotients vectorise.
 
 
 def interpolate(
@@ -40,8 +31,7 @@ def interpolate(
     slopes.fill(0)
     if cubic:
         _fit_slopes(points, edges, values, slopes)
-    bounds = values.min(), values.max()
-    _paint(points, triangles, values, slopes, float(cubic), bounds, _small_shapes(), framed)
+    paint(points, triangles, values, slopes, cubic, framed)
     return framed
 
 
@@ -72,18 +62,30 @@ def _fit_slopes(
 
     A row of ``slopes`` first sums the normal equations, and ends as (d/dx, d/dy, reach).
     """
-    for edge in range(len(edges)):
-        start, end = edges[edge, 0], edges[edge, 1]
-        dx, dy = float(points[end, 0] - points[start, 0]), float(points[end, 1] - points[start, 1])
-        rise, squared = values[end] - values[start], dx * dx + dy * dy
-        weight = 1 / (squared * np.sqrt(squared))
-        weighted_x, weighted_y = weight * dx, weight * dy
-        for point in (start, end):
-            slopes[point, 0] += weighted_x * dx
-            slopes[point, 1] += weighted_x * dy
-            slopes[point, 2] += weighted_y * dy
-            slopes[point, 3] += weighted_x * rise
-            slopes[point, 4] += weighted_y * rise
+    fix_width(points, 2)
+    fix_width(edges, 2)
+    fix_width(slopes, 5)
+    dxs, dys = np.empty(_BATCH), np.empty(_BATCH)
+    rises, weights = np.empty(_BATCH), np.empty(_BATCH)
+    for first in range(0, len(edges), _BATCH):
+        batch = edges[first : first + _BATCH]
+        for edge in range(len(batch)):
+            start, end = batch[edge, 0], batch[edge, 1]
+            dxs[edge] = points[end, 0] - points[start, 0]
+            dys[edge] = points[end, 1] - points[start, 1]
+            rises[edge] = values[end] - values[start]
+        for edge in range(len(batch)):
+            squared = dxs[edge] * dxs[edge] + dys[edge] * dys[edge]
+            weights[edge] = 1 / (squared * np.sqrt(squared))
+        for edge in range(len(batch)):
+            dx, dy, rise = dxs[edge], dys[edge], rises[edge]
+            weighted_x, weighted_y = weights[edge] * dx, weights[edge] * dy
+            for point in (batch[edge, 0], batch[edge, 1]):
+                slopes[point, 0] += weighted_x * dx
+                slopes[point, 1] += weighted_x * dy
+                slopes[point, 2] += weighted_y * dy
+                slopes[point, 3] += weighted_x * rise
+                slopes[point, 4] += weighted_y * rise
     for point in range(len(points)):
         xx, xy, yy = slopes[point, 0], slopes[point, 1], slopes[point, 2]
         x_rise, y_rise = slopes[point, 3], slopes[point, 4]
@@ -92,145 +94,3 @@ def _fit_slopes(
         slopes[point, 1] = (xx * y_rise - xy * x_rise) * inverse
         # xx + yy sums 1 / distance over the neighbours, of which there are 6 on average.
         slopes[point, 2] = max(_REACH_IN_NEIGHBOURS * 6 / (xx + yy), _MIN_REACH)
-
-
-@inline
-def _bend(slopes: np.ndarray, point: int, dx: int, dy: int, rise: float, small: bool) -> float:
-    """Return how far a point's tangent misses the other end of an edge.
-
-    Beyond the slope's reach this is damped, or fine texture would throw waves across a flat area.
-    """
-    bend = slopes[point, 0] * dx + slopes[point, 1] * dy - rise
-    return bend if small else bend * min(1.0, slopes[point, 2] ** 2 / (dx * dx + dy * dy))
-
-
-@inline
-def _patch(
-    values: np.ndarray,
-    slopes: np.ndarray,
-    triangle: tuple[int, int, int],
-    corners: Corners,
-    cubic: float,
-    small: bool,
-) -> Patch:
-    """Return a triangle's first value, the rises to the other two, and the bends at six ends."""
-    (a, b, c), (bx, by, cx, cy) = triangle, corners
-    to_b, to_c = values[b] - values[a], values[c] - values[a]
-    return (
-        values[a],
-        to_b,
-        to_c,
-        cubic * _bend(slopes, a, bx, by, to_b, small),
-        cubic * _bend(slopes, a, cx, cy, to_c, small),
-        cubic * _bend(slopes, b, -bx, -by, -to_b, small),
-        cubic * _bend(slopes, b, cx - bx, cy - by, to_c - to_b, small),
-        cubic * _bend(slopes, c, -cx, -cy, -to_c, small),
-        cubic * _bend(slopes, c, bx - cx, by - cy, to_b - to_c, small),
-    )
-
-
-@inline
-def _height(patch: Patch, b: float, c: float, bounds: tuple[float, float]) -> float:
-    """Evaluate the cubic Bezier patch that is exact for quadratics, at barycentric (a, b, c)."""
-    value, to_b, to_c, ab, ac, ba, bc, ca, cb = patch
-    a = 1 - b - c
-    edges = a * a * (b * ab + c * ac) + b * b * (a * ba + c * bc) + c * c * (a * ca + b * cb)
-    middle = a * b * c * ((ab + ac + ba + bc + ca + cb) * 0.5)
-    return min(max(value + (b * to_b + c * to_c + middle + edges), bounds[0]), bounds[1])
-
-
-@inline
-def _extent(corners: Corners, y: int) -> tuple[float, float]:
-    """Return the least and the greatest x at which row y meets a triangle."""
-    bx, by, cx, cy = corners
-    least, greatest = np.inf, -np.inf
-    for x0, y0, x1, y1 in ((0, 0, bx, by), (0, 0, cx, cy), (bx, by, cx, cy)):
-        if y0 != y1 and min(y0, y1) <= y <= max(y0, y1):
-            x = x0 + (y - y0) * (x1 - x0) / (y1 - y0)
-            least, greatest = min(least, x), max(greatest, x)
-    return least, greatest
-
-
-@inline
-def _barycentric(corners: Corners, x: int, y: int) -> tuple[float, float]:
-    bx, by, cx, cy = corners
-    scale = 1 / (bx * cy - by * cx)
-    return (x * cy - y * cx) * scale, (bx * y - by * x) * scale
-
-
-@inline
-def _is_corner(corners: Corners, x: int, y: int) -> bool:
-    bx, by, cx, cy = corners
-    return ((x == 0) & (y == 0)) | ((x == bx) & (y == by)) | ((x == cx) & (y == cy))
-
-
-@inline
-def _shape_number(corners: Corners) -> np.uint64:
-    bx, by, cx, cy = corners
-    return np.uint64(((by * (_SMALL + 1) + cy) * _SIDE + bx + _SMALL) * _SIDE + cx + _SMALL)
-
-
-@functools.cache
-def _small_shapes() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return where each small shape's pixels start, their (x, y), and their barycentric (b, c)."""
-    n_shapes = (_SIDE * (_SMALL + 1)) ** 2
-    starts = np.zeros(n_shapes + 1, np.uint32)
-    places, shares = np.empty((n_shapes * 16, 2), np.int8), np.empty((n_shapes * 16, 2))
-    _list_small_shapes(starts, places, shares)
-    return starts, places[: starts[-1]].copy(), shares[: starts[-1]].copy()
-
-
-@kernel
-def _list_small_shapes(starts: np.ndarray, places: np.ndarray, shares: np.ndarray) -> None:
-    """List each shape's pixels but its corners. It leaves its right and bottom edge to others."""
-    count = 0
-    for number in range(len(starts) - 1):
-        by, cy = divmod(number // _SIDE**2, _SMALL + 1)
-        corners = bx, by, cx, cy = number // _SIDE % _SIDE - _SMALL, by, number % _SIDE - _SMALL, cy
-        for y in range(max(by, cy) if bx * cy > by * cx else 0):
-            left, right = _extent(corners, y)
-            for x in range(math.ceil(left), math.ceil(right)):
-                places[count, 0], places[count, 1] = x, y
-                shares[count, 0], shares[count, 1] = _barycentric(corners, x, y)
-                count += not _is_corner(corners, x, y)
-        starts[number + 1] = count
-
-
-@fused_kernel
-def _paint(
-    points: np.ndarray,
-    triangles: np.ndarray,
-    values: np.ndarray,
-    slopes: np.ndarray,
-    cubic: float,
-    bounds: tuple[float, float],
-    small_shapes: tuple[np.ndarray, np.ndarray, np.ndarray],
-    framed: np.ndarray,
-) -> None:
-    """Evaluate each triangle's patch at its pixels."""
-    starts, places, shares = small_shapes
-    for triangle in range(len(triangles)):
-        a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
-        ax, ay = points[a, 0], points[a, 1]
-        corners = points[b, 0] - ax, points[b, 1] - ay, points[c, 0] - ax, points[c, 1] - ay
-        bx, by, cx, cy = corners
-        if max(abs(bx), by, abs(cx), cy) <= _SMALL:
-            number = _shape_number(corners)
-            patch = _patch(values, slopes, (a, b, c), corners, cubic, True)
-            for pixel in range(starts[number], starts[number + np.uint64(1)]):
-                at = np.uint64(ay + 1 + places[pixel, 1]), np.uint64(ax + 1 + places[pixel, 0])
-                framed[at] = _height(patch, shares[pixel, 0], shares[pixel, 1], bounds)
-            continue
-
-        patch = _patch(values, slopes, (a, b, c), corners, cubic, False)
-        # A sliver is scanned in its few long lines, or a tall image would take quadratic time.
-        by_columns = max(by, cy) > max(0, bx, cx) - min(0, bx, cx)
-        scanned = (by, bx, cy, cx) if by_columns else corners
-        for line in range(min(0, scanned[1], scanned[3]), max(0, scanned[1], scanned[3]) + 1):
-            first, last = _extent(scanned, line)
-            for along in range(math.ceil(first), math.floor(last) + 1):
-                x, y = (line, along) if by_columns else (along, line)
-                if not _is_corner(corners, x, y):
-                    share_b, share_c = _barycentric(corners, x, y)
-                    at = np.uint64(ay + 1 + y), np.uint64(ax + 1 + x)
-                    framed[at] = _height(patch, share_b, share_c, bounds)
