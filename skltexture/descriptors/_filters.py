@@ -2,13 +2,13 @@
 
 import functools
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from .._checks import check_real, is_sequence
-from .._jit import inline, kernel, summing_kernel
+from .._jit import fused_kernel, inline, kernel, summing_kernel
 from ._counting import has_nan
 
 # Responses to a standardised plane that differ by less than this are equal. That covers float32
@@ -19,18 +19,6 @@ MAX_SIGMA = 64
 
 _RUN = 2048  # Pixels at a time, so that their sums stay in the first-level cache.
 _VECTOR = 16  # Rows are rounded up to this many pixels, which spares them a scalar remainder.
-
-
-class Taps(NamedTuple):
-    """An even or odd filter along one axis."""
-
-    weights: np.ndarray  # From the centre outwards, towards higher indices; float32.
-    parity: np.float32  # 1 if the other side has the same weights, -1 if their negatives.
-
-
-def as_taps(weights: np.ndarray, *, odd: bool = False) -> Taps:
-    """Make a filter of its weights from the centre outwards."""
-    return Taps(weights.astype(np.float32), np.float32(-1 if odd else 1))
 
 
 def check_sigmas(sigmas: Any, fewest: int, most: int) -> None:
@@ -72,8 +60,12 @@ def gaussian(
     plane: np.ndarray, sigma: float, truncate: float = 4.0, border: str = "edge"
 ) -> np.ndarray:
     """Smooth a plane that has no holes. ``border`` is a mode of `numpy.pad`."""
-    taps = _smoothing_taps(sigma, truncate)
-    return filter_columns(filter_rows(plane, taps, border), taps)
+    weights, even = _smoothing_weights(sigma, truncate), np.float32(1)
+    plane, rows, columns, room = _row_arguments(plane, len(weights) - 1, border)
+    _filter_rows(plane, rows, columns, weights, even, room)
+    smooth = np.empty_like(plane)
+    _correlate(room, plane.shape[1], weights, even, smooth.ravel())
+    return smooth
 
 
 def gaussian_derivatives(
@@ -92,21 +84,6 @@ def gaussian_derivatives(
     if out is None:
         out = np.empty((5, *plane.shape), np.float32)
     _derivatives(*_row_arguments(plane, weights.shape[1] - 1, "edge"), weights, out.reshape(5, -1))
-    return out
-
-
-def filter_rows(plane: np.ndarray, taps: Taps, border: str = "edge") -> np.ndarray:
-    """Correlate along rows, and add the rows above and below that `filter_columns` needs."""
-    plane, rows, columns, out = _row_arguments(plane, len(taps.weights) - 1, border)
-    _filter_rows(plane, rows, columns, *taps, out)
-    return out[:-_VECTOR].reshape(len(rows), -1)
-
-
-def filter_columns(rows: np.ndarray, taps: Taps, out: np.ndarray | None = None) -> np.ndarray:
-    """Correlate the result of `filter_rows` along columns, with taps of the same length."""
-    if out is None:
-        out = np.empty((len(rows) - 2 * (len(taps.weights) - 1), rows.shape[1]), np.float32)
-    _correlate(rows.ravel(), rows.shape[1], *taps, out.ravel())
     return out
 
 
@@ -132,9 +109,9 @@ def _bell(sigma: float, truncate: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 @functools.lru_cache(maxsize=256)
-def _smoothing_taps(sigma: float, truncate: float) -> Taps:
+def _smoothing_weights(sigma: float, truncate: float) -> np.ndarray:
     _, bell = _bell(sigma, truncate)
-    return as_taps(bell / (2 * bell.sum() - bell[0]))
+    return (bell / (2 * bell.sum() - bell[0])).astype(np.float32)
 
 
 @functools.lru_cache(maxsize=256)
@@ -182,11 +159,14 @@ def _rescale(pixels: np.ndarray, mean: float, gain: float, out: np.ndarray) -> N
 
 
 # Fused but not reordered, every pixel's sum is rounded alike, so that flat areas stay flat.
-@functools.partial(kernel, fastmath={"contract"})
+@fused_kernel
 def _correlate(
     source: np.ndarray, stride: int, weights: np.ndarray, parity: np.float32, out: np.ndarray
 ) -> None:
-    """Filter a flat array whose taps lie ``stride`` apart, where all of them fall inside it."""
+    """Filter a flat array whose taps lie ``stride`` apart, where all of them fall inside it.
+
+    ``weights`` run from the centre onwards. The other side has them times ``parity``.
+    """
     radius = len(weights) - 1
     for start in range(0, len(out), _RUN):
         run, centre = out[start : start + _RUN], start + radius * stride
@@ -194,10 +174,10 @@ def _correlate(
         for x in range(len(run)):
             run[x] = weight * middle[x]
         for tap in range(1, radius + 1, 4):  # Four pairs at a time spare three trips to memory.
-            first = _pair(source, centre, stride, weights, tap)
-            second = _pair(source, centre, stride, weights, tap + 1)
-            third = _pair(source, centre, stride, weights, tap + 2)
-            fourth = _pair(source, centre, stride, weights, tap + 3)
+            first = tap_pair(source, centre, stride, weights, tap)
+            second = tap_pair(source, centre, stride, weights, tap + 1)
+            third = tap_pair(source, centre, stride, weights, tap + 2)
+            fourth = tap_pair(source, centre, stride, weights, tap + 3)
             for x in range(len(run)):
                 total = run[x] + _term(first, parity, x) + _term(second, parity, x)
                 run[x] = total + _term(third, parity, x) + _term(fourth, parity, x)
@@ -212,6 +192,7 @@ def _filter_rows(
     parity: np.float32,
     out: np.ndarray,
 ) -> None:
+    """Filter along rows, and add the rows above and below that filtering down will need."""
     height, width = plane.shape
     radius = len(weights) - 1
     rounded = -(-width // _VECTOR) * _VECTOR
@@ -250,7 +231,7 @@ def _derivatives(
 
 
 @inline
-def _pair(
+def tap_pair(
     source: np.ndarray, centre: int, stride: int, weights: np.ndarray, tap: int
 ) -> tuple[Any, ...]:
     """Load a tap's weight and its pixels on both sides, ahead of a loop over pixels."""

@@ -1,6 +1,5 @@
 """Gabor-LBP: local binary patterns of the magnitudes of a Gabor filter bank."""
 
-import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_integer, check_real
-from .._jit import kernel
 from ._counting import LabelMap, skip_holes
-from ._filters import TIE, Taps, as_taps, filter_columns, filter_rows, standardize
+from ._filters import TIE, standardize
+from ._gabor_bank import gabor_magnitudes
 from ._lbp import lbp_labels
 from ._mappings import n_labels
 from ._neighborhoods import RingDescriptor
@@ -92,16 +91,14 @@ class GaborLBPHistogram(RingDescriptor):
         if not (neighborhoods := self._neighborhoods_of(index)):
             return
         standard = standardize(plane)
-        parts, magnitudes = np.split(
-            np.empty((4 + self.n_directions, *plane.shape), np.float32), [4]
-        )
+        magnitudes = np.empty((self.n_directions, *plane.shape), np.float32)
         reach = max(ring_margin(radius) for _, radius in neighborhoods)
         for scale in range(self.n_scales):
             wavelength = 4 * 2 ** (scale / 2)
             sigma = float(self.width) * wavelength
             margin = max(math.ceil(sigma), reach)
             skipped = skip_holes(np.zeros(plane.shape, np.int32), plane, margin)
-            _filter(standard, wavelength, sigma, parts, magnitudes)
+            gabor_magnitudes(standard, wavelength, sigma, magnitudes)
             for magnitude in magnitudes:
                 for n_points, radius in neighborhoods:
                     label_map = lbp_labels(magnitude, n_points, radius, self.mapping, float(TIE))
@@ -122,50 +119,3 @@ class GaborLBPHistogram(RingDescriptor):
         n_directions = check_integer("n_directions", self.n_directions, 1, 32)
         check_real("width", self.width, 0.25, 2)
         self._check_neighborhoods(self.mapping, n_scales * n_directions)
-
-
-def _filter(
-    standard: np.ndarray, wavelength: float, sigma: float, parts: np.ndarray, out: np.ndarray
-) -> None:
-    """Fill ``out`` with each direction's magnitudes, using four planes of ``parts`` on the way.
-
-    The wave is separable, and a direction shares its parts with its mirror image.
-    """
-    flat, offset = out.reshape(len(out), -1), None
-    # The kernel's constant term cancels brightness. From a width of 1 on, float32 cannot see it.
-    if sigma < wavelength:
-        (bell,) = _wave(0.0, sigma)
-        offset = filter_columns(filter_rows(standard, bell, "reflect"), bell)
-        offset *= math.exp(-2 * (math.pi * sigma / wavelength) ** 2)
-    for direction in range(len(out) // 2 + 1):
-        angle = math.pi * direction / len(out)
-        is_along_axis = 2 * direction in (0, len(out))
-        if is_along_axis:
-            parts.fill(0)
-        for across, row_taps in enumerate(_wave(math.cos(angle) / wavelength, sigma)):
-            rows = filter_rows(standard, row_taps, "reflect")
-            for down, column_taps in enumerate(_wave(math.sin(angle) / wavelength, sigma)):
-                filter_columns(rows, column_taps, parts[2 * across + down])
-        if offset is not None:
-            parts[0] -= offset
-        _magnitude(parts.reshape(4, -1), 1, flat[direction])
-        if not is_along_axis:
-            _magnitude(parts.reshape(4, -1), -1, flat[-direction])
-
-
-@functools.lru_cache(maxsize=512)
-def _wave(frequency: float, sigma: float) -> tuple[Taps, ...]:
-    """Return the windowed cosine along one axis, and the sine unless it is 0."""
-    x = np.arange(math.ceil(3 * sigma) + 1)
-    wave = np.exp(-((x / sigma) ** 2) / 2 + 2j * np.pi * frequency * x) / sigma
-    return (as_taps(wave.real), as_taps(wave.imag, odd=True))[: 2 if abs(frequency) > 1e-9 else 1]
-
-
-@kernel
-def _magnitude(parts: np.ndarray, mirror: int, out: np.ndarray) -> None:
-    """Apply the angle sum formulas. ``mirror`` is -1 for the wave that runs right to left."""
-    cos_cos, cos_sin, sin_cos, sin_sin = parts[0], parts[1], parts[2], parts[3]
-    sign = np.float32(mirror)
-    for at in range(len(out)):
-        real, imaginary = cos_cos[at] - sign * sin_sin[at], cos_sin[at] + sign * sin_cos[at]
-        out[at] = np.sqrt(real * real + imaginary * imaginary)

@@ -9,6 +9,7 @@ import functools
 
 import numpy as np
 
+from .._borders import mirror
 from .._jit import kernel
 from ._ring import scratch
 
@@ -21,7 +22,7 @@ Wire = tuple[int, int]  # Which value, and how many pixels to the right it is ta
 
 def median(plane: np.ndarray, window: int) -> np.ndarray:
     """Filter a float32 plane without NaN over an odd window, mirroring it with its edge."""
-    padded = np.pad(plane, window // 2, "symmetric")
+    padded = mirror(plane, window // 2, with_edge=True)
     out = np.empty((len(plane), padded.shape[1]), np.float32)
     _run_network(padded.ravel(), padded.shape[1], *_program(window), out.ravel())
     return np.ascontiguousarray(out[:, : plane.shape[1]])

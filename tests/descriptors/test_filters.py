@@ -2,18 +2,17 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import ndimage
+from scipy import ndimage, signal
 
+from skltexture._borders import mirror
 from skltexture.descriptors._filters import (
-    as_taps,
     fill_holes,
-    filter_columns,
-    filter_rows,
     gaussian,
     gaussian_derivatives,
     moments,
     standardize,
 )
+from skltexture.descriptors._gabor_bank import gabor_magnitudes
 from skltexture.descriptors._median import MAX_WINDOW, median
 from tests.plain import descriptors as plain
 
@@ -21,16 +20,35 @@ SCIPY_MODES = {"edge": "nearest", "reflect": "mirror", "symmetric": "reflect"}
 shapes = st.tuples(st.integers(1, 70), st.integers(1, 70))
 
 
-@given(shapes, st.integers(0, 30), st.booleans(), st.sampled_from(list(SCIPY_MODES)))
-def test_separable_filters_agree_with_scipy(shape, radius, odd, border):
-    rng = np.random.default_rng(radius)
-    plane, half = rng.random(shape), rng.random(radius + 1) / (radius + 1)
-    full = np.concatenate([half[:0:-1] * (-1 if odd else 1), half])
-    expected = plane
-    for axis in 0, 1:
-        expected = ndimage.correlate1d(expected, full, axis, mode=SCIPY_MODES[border])
-    taps = as_taps(half, odd=odd)
-    assert np.allclose(filter_columns(filter_rows(plane, taps, border), taps), expected, atol=1e-5)
+@given(shapes, st.integers(1, 30), st.sampled_from(list(SCIPY_MODES)))
+def test_gaussian_agrees_with_scipy_at_any_size_and_border(shape, radius, border):
+    plane, sigma = np.random.default_rng(radius).random(shape), radius / 2
+    expected = ndimage.gaussian_filter(plane, sigma, mode=SCIPY_MODES[border], radius=radius)
+    assert np.allclose(gaussian(plane, sigma, 2, border), expected, atol=1e-5)
+
+
+@given(shapes, st.integers(0, 90), st.booleans())
+def test_mirror_agrees_with_numpy(shape, margin, with_edge):
+    plane = np.random.default_rng(0).random(shape)
+    expected = np.pad(plane, margin, "symmetric" if with_edge else "reflect")
+    assert np.array_equal(mirror(plane, margin, with_edge=with_edge), expected)
+
+
+@given(shapes, st.sampled_from([1, 2, 3.5]), st.integers(1, 5))
+def test_gabor_magnitudes_agree_with_scipy(shape, sigma, n_directions):
+    plane = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    ours = np.empty((n_directions, *shape), np.float32)
+    gabor_magnitudes(plane, 4, sigma, ours)
+    radius = int(np.ceil(3 * sigma))
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    bell, padded = (
+        np.exp(-(x**2 + y**2) / (2 * sigma**2)) / sigma**2,
+        np.pad(plane, radius, "reflect"),
+    )
+    for magnitude, angle in zip(ours, np.pi * np.arange(n_directions) / n_directions, strict=True):
+        wave = np.exp(0.5j * np.pi * (x * np.cos(angle) + y * np.sin(angle)))
+        kernel = bell * (wave - np.exp(-2 * (np.pi * sigma / 4) ** 2))
+        assert np.allclose(magnitude, abs(signal.fftconvolve(padded, kernel, "valid")), atol=1e-4)
 
 
 @pytest.mark.parametrize("sigma", [0.5, 1, 2.5, 8])
