@@ -3,10 +3,11 @@
     python -m benchmarks.classifier_ablation --kth FOLDER --neu FOLDER --usptex FOLDER
 
 Every row uses the same splits of at most 60 random images per class. Each cell is the accuracy
-with 1 and with 3 training images per class.
+with 1 training image per class, with 3, and with 3 on slanted test images.
 """
 
 import numpy as np
+from scipy import ndimage
 from sklearn.base import clone
 
 from skltexture import (
@@ -49,26 +50,55 @@ ADDED = {
 }
 
 
-def variants(images):
-    """Yield each variant's name, feature tables, blocks and any other squeeze."""
-    features = clone(RECIPE.features)
-    tables, blocks = describe_views(features, images), blocks_of(features)
-    yield "The recipe", tables, blocks
-    for part in features.parts:
-        yield f"without `{part}`", tables[..., blocks != part], blocks[blocks != part]
-    for name, is_left_out in LEFT_OUT_VIEWS.items():
-        yield f"without {name}", tables[[True, *(not is_left_out(v) for v in RECIPE.views)]], blocks
+def slanted(image, rng):
+    """Return the middle of an image as from a camera tilted by 60 degrees, in any direction."""
+    angle, side = rng.uniform(0, np.pi), 0.65 * len(image)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    matrix = turn @ np.diag([1.2, 0.6]) @ turn.T
+    offset = len(image) / 2 - matrix @ [side / 2, side / 2]
+    channels = [
+        ndimage.affine_transform(channel, matrix, offset, (int(side),) * 2, mode="mirror")
+        for channel in np.moveaxis(np.atleast_3d(image), 2, 0).astype(np.float32)
+    ]
+    return np.dstack(channels).clip(0, 255)
 
+
+def variants(images):
+    """Yield each variant's name, tables, blocks and squeeze. The last table is the slants'."""
+    rng, squeeze = np.random.default_rng(0), RECIPE.squeeze
+    slants = [slanted(image, rng) for image in images]
+
+    def describe(features):
+        return np.array([*describe_views(features, images), features.transform(slants)], "f4")
+
+    features = clone(RECIPE.features)
+    tables, blocks = describe(features), blocks_of(features)
+    yield "The recipe", tables, blocks, squeeze
+    for part in features.parts:
+        yield f"without `{part}`", tables[..., blocks != part], blocks[blocks != part], squeeze
+    for name, is_left_out in LEFT_OUT_VIEWS.items():
+        kept = [True, *(not is_left_out(view) for view in RECIPE.views), True]
+        yield f"without {name}", tables[kept], blocks, squeeze
     yield "without the squeeze", tables, blocks, 0
 
     def extended(extra):
         extra = extra / np.sqrt(extra.var(axis=(0, 1)).sum())
-        return np.concatenate([tables, extra], axis=2), np.append(blocks, ["x"] * extra.shape[2])
+        more_blocks = np.append(blocks, ["added"] * extra.shape[2])
+        return np.concatenate([tables, extra], axis=2), more_blocks, squeeze
 
     brightness = np.log([as_picture(image).planes.mean() for image in images], dtype=np.float32)
     yield "with mean brightness", *extended(np.tile(brightness[:, None], (len(tables), 1, 1)))
     for name, descriptor in ADDED.items():
-        yield f"with {name}", *extended(describe_views(descriptor, images) ** 0.4)
+        yield f"with {name}", *extended(describe(descriptor) ** 0.4)
+
+
+def accuracies(tables, blocks, squeeze, y, n_train, n_splits):
+    """Return the percent right of the test images as they are, and slanted."""
+    hits = []
+    for train, test in FewShotSplit(n_train, n_splits=n_splits, random_state=0).split(y, y):
+        predict_proba = fit_tables(tables[:-1, train], y[train], blocks, squeeze=squeeze)
+        hits.append([predict_proba(tables[k, test]).argmax(axis=1) == y[test] for k in (0, -1)])
+    return 100 * np.mean(hits, axis=(0, 2))
 
 
 def column(folder, n_splits):
@@ -76,20 +106,11 @@ def column(folder, n_splits):
     order = np.random.default_rng(0).permutation(len(data.target))
     kept = np.concatenate([order[data.target[order] == k][:PER_CLASS] for k in set(data.target)])
     y, cells = data.target[kept], {}
-    for name, tables, blocks, *squeeze in variants([data.images[index] for index in kept]):
-        scores = []
-        for n_train, count in (1, n_splits), (3, n_splits // 4):
-            # Many classes make each split dearer, and steadier too.
-            count = max(count * 10 // max(len(set(y)), 10), 1)
-            hits = [
-                fit_tables(tables[:, train], y[train], blocks, None, *squeeze)(
-                    tables[0, test]
-                ).argmax(1)
-                == y[test]
-                for train, test in FewShotSplit(n_train, n_splits=count, random_state=0).split(y, y)
-            ]
-            scores.append(f"{100 * np.mean(hits):.1f}")
-        cells[name] = " / ".join(scores)
+    n_splits = n_splits * 10 // max(len(set(y)), 10)  # Many classes make splits dear, and steady.
+    for name, *variant in variants([data.images[index] for index in kept]):
+        one, _ = accuracies(*variant, y, 1, max(n_splits, 1))
+        three, slant = accuracies(*variant, y, 3, max(n_splits // 4, 1))
+        cells[name] = f"{one:.1f} / {three:.1f} / {slant:.1f}"
     return cells
 
 
