@@ -9,12 +9,12 @@ import numpy as np
 
 def is_integer(value: Any) -> bool:
     """Say whether a value is a whole number and no boolean."""
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
 
 
 def is_sequence(value: Any) -> bool:
     """Say whether a value is a list of values in order."""
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+    return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0
 
 
 def check_integer(name: str, value: Any, low: int, high: float = math.inf) -> int:

@@ -16,14 +16,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _compile: Any = functools.partial(numba.njit, nogil=True, error_model="numpy")
 
 
-def kernel(function: Function, fastmath: set[str] | bool = False) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls."""
     # numba names a cache file after the function and watches only that function's own source.
     function.__qualname__ += f"_{_imported_kernels_checksum(function):08x}"
     try:
-        return _compile(function, cache=True, fastmath=fastmath)
+        return _compile(function, cache=True, **options)
     except RuntimeError:  # No folder is writable.
-        return _compile(function, fastmath=fastmath)
+        return _compile(function, **options)
+
+
+def brief_kernel(function: Function) -> Function:
+    """Compile a kernel that keeps the GIL, since it ends sooner than a thread could take it."""
+    return kernel(function, nogil=False)
 
 
 def fused_kernel(function: Function) -> Function:

@@ -16,7 +16,7 @@ from ._keys import Content, step_key
 
 Result = TypeVar("Result")
 
-_TASKS_PER_WORKER = 8
+_TASKS_PER_WORKER = 4
 
 
 class Step(Protocol):
@@ -85,8 +85,7 @@ class Stream:
         if workers == 1 and not self.verbose:
             return chain.run(self.items, self.positions)
 
-        size = min(-(-len(self) // (_TASKS_PER_WORKER * workers)), self.task_size)
-        parts = (slice(start, start + size) for start in range(0, len(self), size))
+        parts = _shrinking_parts(len(self), _TASKS_PER_WORKER * workers, self.task_size)
         tasks = (delayed(chain.run)(self.items[part], self.positions[part]) for part in parts)
         results: list[Any] = []
         with tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar:
@@ -94,6 +93,15 @@ class Stream:
                 results += done
                 bar.update(len(done))
         return results
+
+
+def _shrinking_parts(count: int, n_shares: int, largest: int) -> Iterator[slice]:
+    """Give each part a share of what is left, so that all workers finish together."""
+    start = 0
+    while start < count:
+        size = min(-(-(count - start) // n_shares), largest)
+        yield slice(start, start + size)
+        start += size
 
 
 def as_stream(X: Any) -> Stream:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from .._jit import inline, kernel
+from .._jit import brief_kernel, inline, kernel
 
 _LANES = 4
 _MAX_LABELS_FOR_LANES = 1024
@@ -33,7 +33,7 @@ def histogram(label_map: LabelMap) -> np.ndarray:
     """Sum each label's weights, and divide by the number of pixels counted."""
     labels, n_labels, weights = label_map
     labels = np.ascontiguousarray(labels, np.int32).ravel()
-    counts = np.zeros(n_labels)
+    counts = np.empty(n_labels)
     if weights is not None and weights.size != labels.size:
         raise ValueError("A label map's weights must have the shape of its labels.")
     flat_weights = None if weights is None else weights.ravel()
@@ -60,7 +60,7 @@ def skip_holes(labels: np.ndarray, plane: np.ndarray, margin: int) -> np.ndarray
     return labels
 
 
-@kernel
+@brief_kernel
 def has_nan(values: np.ndarray) -> bool:
     found = False
     for index in range(len(values)):
@@ -68,7 +68,7 @@ def has_nan(values: np.ndarray) -> bool:
     return found
 
 
-@kernel
+@brief_kernel
 def _skip_border(labels: np.ndarray, margin: int) -> None:
     height, width = labels.shape
     for y in range(height):
@@ -100,6 +100,7 @@ def _count(labels: np.ndarray, weights: np.ndarray | None, counts: np.ndarray) -
     for index in range(n_groups * _LANES, len(labels)):
         lanes[min(np.uint32(labels[index]), skipped)] += _weight(weights, np.uint64(index))
 
+    counts.fill(0)
     for lane in range(_LANES if stride else 1):
         tally = lanes[lane * stride :]
         for index in range(len(counts)):

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._checks import check_choice, check_flag, check_real
 from .._images import as_picture
-from .._jit import kernel
+from .._jit import brief_kernel
 from ._counting import LabelMap, skip_margin
 from ._mappings import check_mapping, n_labels, to_labels, to_smallest_rotation
 from ._neighborhoods import RingDescriptor
@@ -167,7 +167,7 @@ class VarianceLBPHistogram(RingDescriptor):
             check_real("step", self.step, above=True)
 
 
-@kernel
+@brief_kernel
 def _divide_by_variance(histogram: np.ndarray) -> None:
     """Apply equation 10 to a histogram that sums to 1."""
     mean = 1 / len(histogram)

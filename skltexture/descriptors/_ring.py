@@ -73,7 +73,7 @@ def sign_codes(plane: np.ndarray, ring: Ring, slack: float = 0.0) -> np.ndarray:
 
     A point that is lower by up to ``slack``, or by a rounding error, counts as equal.
     """
-    codes = np.zeros(plane.shape, np.uint32)
+    codes = np.empty(plane.shape, np.uint32)
     real = plane.dtype.type
     _sign_codes(plane.ravel(), *ring[:3], real(slack), rounding(plane.dtype), codes.ravel())
     return codes
@@ -156,13 +156,15 @@ def _sign_codes(
 ) -> None:
     n_windows = len(pixels) - 2 * np.int64(centre)
     floor = np.empty(RUN, pixels.dtype)
+    codes[:centre].fill(0)
+    codes[-np.int64(centre) :].fill(0)
     for start in range(0, n_windows, RUN):
         length = len(floor[: n_windows - start])
         window = pixels[start:]
         centres = window[centre:]
         run = codes[start + np.int64(centre) :]
         for x in range(length):
-            floor[x] = tie_floor(centres[x], slack, relative_slack)
+            floor[x], run[x] = tie_floor(centres[x], slack, relative_slack), 0
         for point in range(len(offsets)):
             taps = point_taps(offsets, weights, point)
             bit = np.uint32(1 << point)
