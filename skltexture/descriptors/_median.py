@@ -15,6 +15,7 @@ from ._ring import scratch
 
 _RUN = 128  # Pixels at a time, so that all live wires stay in the first-level cache.
 _SLOT = _RUN + 16  # A wire is read up to 16 pixels further on.
+_UNUSED = 0  # The slot of a result that nothing reads. The median's is the next.
 MAX_WINDOW = _SLOT - _RUN + 1
 
 Wire = tuple[int, int]  # Which value, and how many pixels to the right it is taken.
@@ -78,18 +79,17 @@ def _program(window: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the addresses (a, b, low, high) of the comparisons that matter, and of the rows."""
     network = _Network(window)
     # Walking backwards, a value gets a slot at its last use and gives it up where it is made.
-    slots, free, program = {network.median(): 0}, list(range(window**3, 0, -1)), []
+    slots, free, program = {network.median(): 1}, list(range(window**3, 1, -1)), []
     for step, inputs in reversed(list(enumerate(network.steps))):
         outputs = window + 2 * step, window + 2 * step + 1
         if slots.keys().isdisjoint(outputs):
             continue
-        for value in *outputs, inputs[0][0], inputs[1][0]:
+        for value, _ in inputs:
             if value not in slots:
                 slots[value] = free.pop()
-        written = [slots.pop(value) for value in outputs]
         read = [slots[value] * _SLOT + shift for value, shift in inputs]
-        program.append(read + [slot * _SLOT for slot in written])
-        free += written
+        program.append(read + [slots.get(value, _UNUSED) * _SLOT for value in outputs])
+        free += [slots.pop(value) for value in outputs if value in slots]
     rows = [slots[row] * _SLOT for row in range(window)]
     return np.array(program[::-1], np.uint64), np.array(rows)
 
@@ -107,10 +107,17 @@ def _run_network(
                 wire[x] = source[x]
         for step in range(len(program)):
             a, b, low, high = program[step, 0], program[step, 1], program[step, 2], program[step, 3]
-            for x in range(np.uint64(_RUN)):
-                first, second = wires[a + x], wires[b + x]
-                wires[low + x] = first if first < second else second
-                wires[high + x] = first if first > second else second
+            if high == _UNUSED:
+                for x in range(np.uint64(_RUN)):
+                    wires[low + x] = min(wires[a + x], wires[b + x])
+            elif low == _UNUSED:
+                for x in range(np.uint64(_RUN)):
+                    wires[high + x] = max(wires[a + x], wires[b + x])
+            else:
+                for x in range(np.uint64(_RUN)):
+                    first, second = wires[a + x], wires[b + x]
+                    wires[low + x] = first if first < second else second
+                    wires[high + x] = first if first > second else second
         run = out[start : start + n_valid]
         for x in range(len(run)):
-            run[x] = wires[x]
+            run[x] = wires[_SLOT + x]
