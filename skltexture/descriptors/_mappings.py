@@ -40,9 +40,9 @@ def to_labels(codes: np.ndarray, mapping: str, n_points: int) -> np.ndarray:
     """Overwrite contiguous uint32 codes with labels below `n_labels`, and return them as int32."""
     flat, n_points = codes.reshape(-1), int(n_points)
     if mapping == "u2":
-        _to_u2(flat, n_points)
+        to_u2(flat, n_points)
     elif mapping == "riu2":
-        _to_riu2(flat, n_points)
+        to_riu2(flat, n_points)
     elif mapping == "ri":
         _look_up(flat, _rotation_classes(n_points))
     return codes.view(np.int32)
@@ -89,13 +89,13 @@ def riu2_label(code: np.uint32, n_points: int) -> np.uint32:
 
 
 @kernel
-def _to_riu2(codes: np.ndarray, n_points: int) -> None:
+def to_riu2(codes: np.ndarray, n_points: int) -> None:
     for index in range(len(codes)):
         codes[index] = riu2_label(codes[index], n_points)
 
 
 @kernel
-def _to_u2(codes: np.ndarray, n_points: int) -> None:
+def to_u2(codes: np.ndarray, n_points: int) -> None:
     """Follow scikit-image's order: n ones from bit r are 1 + (n - 1) P + (-r mod P)."""
     size = np.uint32(n_points)
     other = np.uint32(n_points * (n_points - 1) + 2)

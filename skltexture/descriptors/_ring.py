@@ -68,17 +68,6 @@ def _ring(n_points: int, radius: float, width: int, dtype: np.dtype) -> Ring:
     return Ring(offsets, np.stack(weights, axis=1).astype(dtype), np.uint64(centre), margin)
 
 
-def sign_codes(plane: np.ndarray, ring: Ring, slack: float = 0.0) -> np.ndarray:
-    """Return uint32 codes whose bit p says that point p is no lower than the centre.
-
-    A point that is lower by up to ``slack``, or by a rounding error, counts as equal.
-    """
-    codes = np.empty(plane.shape, np.uint32)
-    real = plane.dtype.type
-    _sign_codes(plane.ravel(), *ring[:3], real(slack), rounding(plane.dtype), codes.ravel())
-    return codes
-
-
 @functools.cache
 def rounding(dtype: np.dtype) -> np.floating:
     """Return the share of a pixel's value within which another value ties with it."""
@@ -145,7 +134,7 @@ def sample_run(
 
 
 @kernel
-def _sign_codes(
+def fill_sign_codes(
     pixels: np.ndarray,
     offsets: np.ndarray,
     weights: np.ndarray,
@@ -154,6 +143,10 @@ def _sign_codes(
     relative_slack: np.floating,
     codes: np.ndarray,
 ) -> None:
+    """Write uint32 codes whose bit p says that point p is no lower than the centre.
+
+    A point that is lower by up to ``slack``, or by a rounding error, counts as equal.
+    """
     n_windows = len(pixels) - 2 * np.int64(centre)
     floor = np.empty(RUN, pixels.dtype)
     codes[:centre].fill(0)
