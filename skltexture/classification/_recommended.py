@@ -243,7 +243,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
 def _per_image(name: str, values: Any, n_images: int) -> np.ndarray:
     if values is None:
         raise ValueError("TextureClassifier requires y to be passed, but the target y is None.")
-    values = column_or_1d(values, input_name=name, warn=True)
+    values = column_or_1d(values, warn=True)
     assert_all_finite(values, input_name=name)
     if len(values) != n_images:
         raise ValueError(f"There are {n_images} images but {len(values)} values in {name}.")

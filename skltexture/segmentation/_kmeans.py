@@ -99,4 +99,4 @@ def _move_centres(points: np.ndarray, centres: np.ndarray, n_steps: int) -> floa
         for cluster in range(len(centres)):
             for dimension in range(n_dimensions if sizes[cluster] else 0):
                 centres[cluster, dimension] = sums[cluster, dimension] / sizes[cluster]
-    return distances.sum()
+    return float(distances.sum())
