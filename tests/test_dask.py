@@ -1,4 +1,5 @@
 import os
+from concurrent.futures import CancelledError
 
 import joblib
 import numpy as np
@@ -46,13 +47,18 @@ def test_batched_spreads_and_survives_a_killed_worker(client, tiles, watched, tm
     assert len(list(tmp_path.glob("*.reader"))) >= 2
 
 
-def test_a_search_spreads_and_survives_a_killed_worker(client, tiles, watched, tmp_path):
+def test_a_search_spreads_and_gets_past_a_killed_worker(client, tiles, watched, tmp_path):
     grid = {"bemd__saddle_radius": [1, 2], "lbp__mapping": ["u2", "riu2"]}
     expected = GridSearchCV(make_vsbemd_lbp(), grid, cv=3).fit(*tiles).cv_results_
     search = GridSearchCV(make_vsbemd_lbp(memory=tmp_path), grid, cv=3, n_jobs=-1)
+    labels = tiles[1].astype("U100")  # Large enough for joblib to scatter, as real labels are.
     client.wait_for_workers(2, timeout=60)
     with joblib.parallel_config("dask"):
-        search.fit(watched, tiles[1])
+        try:
+            search.fit(watched, labels)
+        except CancelledError:  # The worker held their only copy. The manual says to fit again.
+            client.wait_for_workers(2, timeout=60)
+            search.fit(watched, labels)
     assert_array_equal(search.cv_results_["mean_test_score"], expected["mean_test_score"])
     assert (tmp_path / "killed").exists()
     assert len(list(tmp_path.glob("*.reader"))) >= 2
