@@ -16,7 +16,7 @@ from ._keys import Content, step_key
 
 Result = TypeVar("Result")
 
-_TASKS_PER_WORKER = 4
+_SHARES_PER_WORKER = 4
 
 
 class Step(Protocol):
@@ -85,7 +85,7 @@ class Stream:
         if workers == 1 and not self.verbose:
             return chain.run(self.items, self.positions)
 
-        parts = _shrinking_parts(len(self), _TASKS_PER_WORKER * workers, self.task_size)
+        parts = _shrinking_parts(len(self), _SHARES_PER_WORKER * workers, self.task_size)
         tasks = (delayed(chain.run)(self.items[part], self.positions[part]) for part in parts)
         results: list[Any] = []
         with tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar:

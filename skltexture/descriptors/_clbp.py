@@ -134,7 +134,7 @@ def _signs(
     codes: np.ndarray,
     distances: np.ndarray,
 ) -> None:
-    """Set the bits of `fill_sign_codes`, and sum each pixel's absolute differences on the way."""
+    """Set the bits of `sign_codes`, and sum each pixel's absolute differences on the way."""
     n_windows = len(pixels) - 2 * np.int64(centre)
     buffer, sums, run = scratch(RUN, pixels), scratch(RUN, pixels), scratch(RUN, codes)
     for start in range(0, n_windows, RUN):

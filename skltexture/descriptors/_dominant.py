@@ -10,10 +10,10 @@ from .._checks import check_real
 from .._images import Picture
 from .._stream import Stream
 from ._counting import LabelMap, histogram, skip_margin
-from ._lbp import lbp_labels, sign_codes
+from ._lbp import lbp_labels
 from ._mappings import to_smallest_rotation
 from ._neighborhoods import RingDescriptor
-from ._ring import ring_for
+from ._ring import ring_for, sign_codes
 
 _MAX_POINTS_FOR_TABLE = 16
 

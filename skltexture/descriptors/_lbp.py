@@ -7,11 +7,11 @@ import numpy as np
 
 from .._checks import check_choice, check_flag, check_real
 from .._images import as_picture
-from .._jit import brief_kernel, kernel
+from .._jit import brief_kernel
 from ._counting import LabelMap, skip_margin
-from ._mappings import check_mapping, n_labels, to_labels, to_riu2, to_smallest_rotation, to_u2
+from ._mappings import check_mapping, n_labels, to_smallest_rotation
 from ._neighborhoods import RingDescriptor
-from ._ring import Ring, check_neighborhood, fill_sign_codes, ring_for, ring_margin, rounding
+from ._ring import check_neighborhood, ring_for, ring_margin, sign_codes
 
 
 def lbp_map(image: Any, n_points: int = 8, radius: float = 1, mapping: str = "u2") -> np.ndarray:
@@ -59,43 +59,8 @@ def lbp_labels(
 ) -> LabelMap:
     """Return a checked plane's LBP label map."""
     ring = ring_for(plane, n_points, radius)
-    codes = sign_codes(plane, ring, slack, mapping)
-    labels = to_labels(codes, "ri", n_points) if mapping == "ri" else codes.view(np.int32)
+    labels = sign_codes(plane, ring, slack, mapping).view(np.int32)
     return LabelMap(skip_margin(labels, plane, ring.margin), n_labels(mapping, n_points))
-
-
-def sign_codes(
-    plane: np.ndarray, ring: Ring, slack: float = 0.0, mapping: str = "raw"
-) -> np.ndarray:
-    """Return a plane's uint32 codes, mapped if the mapping is "u2" or "riu2"."""
-    codes, slacks = (
-        np.empty(plane.shape, np.uint32),
-        (plane.dtype.type(slack), rounding(plane.dtype)),
-    )
-    _mapped_codes(
-        plane.ravel(), *ring[:3], *slacks, mapping == "u2", mapping == "riu2", codes.ravel()
-    )
-    return codes
-
-
-@kernel
-def _mapped_codes(
-    pixels: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    centre: np.uint64,
-    slack: np.floating,
-    relative_slack: np.floating,
-    is_u2: bool,
-    is_riu2: bool,
-    codes: np.ndarray,
-) -> None:
-    """Compare and map in one call, or threads would queue for the GIL in between."""
-    fill_sign_codes(pixels, offsets, weights, centre, slack, relative_slack, codes)
-    if is_u2:
-        to_u2(codes, len(offsets))
-    if is_riu2:
-        to_riu2(codes, len(offsets))
 
 
 class VarianceLBPHistogram(RingDescriptor):

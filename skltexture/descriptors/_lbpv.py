@@ -112,7 +112,7 @@ def _signs_and_variances(
     codes: np.ndarray,
     variances: np.ndarray,
 ) -> None:
-    """Set the bits of `fill_sign_codes`, and find the variance of each ring times ``gain``."""
+    """Set the bits of `sign_codes`, and find the variance of each ring times ``gain``."""
     n_windows, zero = len(pixels) - 2 * np.int64(centre), np.float32(0)
     buffer, sums, squares = scratch(RUN, pixels), scratch(RUN, pixels), scratch(RUN, pixels)
     run, share = scratch(RUN, codes), np.float32(1 / len(offsets))

@@ -13,6 +13,9 @@ from .._jit import inline, kernel
 
 MAPPINGS = ("u2", "riu2", "ri", "raw")
 
+_U2, _RIU2, _RI = map(MAPPINGS.index, ("u2", "riu2", "ri"))
+_NO_TABLE = np.empty(0, np.uint32)
+
 
 def check_mapping(mapping: Any) -> None:
     """Refuse an unknown mapping."""
@@ -38,14 +41,26 @@ def n_labels(mapping: str, n_points: int) -> int:
 
 def to_labels(codes: np.ndarray, mapping: str, n_points: int) -> np.ndarray:
     """Overwrite contiguous uint32 codes with labels below `n_labels`, and return them as int32."""
-    flat, n_points = codes.reshape(-1), int(n_points)
-    if mapping == "u2":
-        to_u2(flat, n_points)
-    elif mapping == "riu2":
-        to_riu2(flat, n_points)
-    elif mapping == "ri":
-        _look_up(flat, _rotation_classes(n_points))
+    map_codes(codes.reshape(-1), *mapping_arguments(mapping, n_points))
     return codes.view(np.int32)
+
+
+def mapping_arguments(mapping: str, n_points: int) -> tuple[int, int, np.ndarray]:
+    """Return a mapping in the form that `map_codes` takes."""
+    n_points = int(n_points)
+    table = _rotation_classes(n_points) if mapping == "ri" else _NO_TABLE
+    return MAPPINGS.index(mapping), n_points, table
+
+
+@kernel
+def map_codes(codes: np.ndarray, kind: int, n_points: int, table: np.ndarray) -> None:
+    """Overwrite flat uint32 codes with their labels. Raw codes are their own."""
+    if kind == _U2:
+        _to_u2(codes, n_points)
+    elif kind == _RIU2:
+        _to_riu2(codes, n_points)
+    elif kind == _RI:
+        _look_up(codes, table)
 
 
 @functools.lru_cache(maxsize=8)
@@ -89,13 +104,13 @@ def riu2_label(code: np.uint32, n_points: int) -> np.uint32:
 
 
 @kernel
-def to_riu2(codes: np.ndarray, n_points: int) -> None:
+def _to_riu2(codes: np.ndarray, n_points: int) -> None:
     for index in range(len(codes)):
         codes[index] = riu2_label(codes[index], n_points)
 
 
 @kernel
-def to_u2(codes: np.ndarray, n_points: int) -> None:
+def _to_u2(codes: np.ndarray, n_points: int) -> None:
     """Follow scikit-image's order: n ones from bit r are 1 + (n - 1) P + (-r mod P)."""
     size = np.uint32(n_points)
     other = np.uint32(n_points * (n_points - 1) + 2)

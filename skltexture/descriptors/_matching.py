@@ -126,9 +126,9 @@ def _match(
         for label in range(n_templates):
             if label % 2 == 0:
                 _respond(patches, weights[label : label + 2], responses)
-            signed = np.float32(label), np.float32(label + negative_shift)
+            positive, negative = np.float32(label), np.float32(label + negative_shift)
             own = responses[label % 2 * _RUN :]
-            _keep_best(own, slacks, by_magnitude, signed[0], signed[1], best, winners)
+            _keep_best(own, slacks, by_magnitude, positive, negative, best, winners)
         _copy_rows(winners, start, length, stride, labels)
         if strengths.size:
             _copy_rows(best, start, length, stride, strengths)

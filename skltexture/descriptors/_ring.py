@@ -9,6 +9,7 @@ import numpy as np
 from .._checks import check_integer, check_real, is_sequence
 from .._jit import inline, kernel
 from .._limits import MAX_POINTS, MAX_RADIUS
+from ._mappings import map_codes, mapping_arguments
 
 # Kernels treat a plane as one long row, in runs that stay in the first-level cache. The border
 # pixels on the way get meaningless codes, which skip_margin discards.
@@ -66,6 +67,20 @@ def _ring(n_points: int, radius: float, width: int, dtype: np.dtype) -> Ring:
     centre = margin * width + margin
     offsets = (centre + rows * width + columns).astype(np.uint64)
     return Ring(offsets, np.stack(weights, axis=1).astype(dtype), np.uint64(centre), margin)
+
+
+def sign_codes(
+    plane: np.ndarray, ring: Ring, slack: float = 0.0, mapping: str = "raw"
+) -> np.ndarray:
+    """Return uint32 codes whose bit p says that point p is no lower than the centre, mapped.
+
+    A point that is lower by up to ``slack``, or by a rounding error, counts as equal.
+    """
+    codes = np.empty(plane.shape, np.uint32)
+    slacks = plane.dtype.type(slack), rounding(plane.dtype)
+    arguments = mapping_arguments(mapping, len(ring.offsets))
+    _sign_codes(plane.ravel(), *ring[:3], *slacks, arguments, codes.ravel())
+    return codes
 
 
 @functools.cache
@@ -134,19 +149,16 @@ def sample_run(
 
 
 @kernel
-def fill_sign_codes(
+def _sign_codes(
     pixels: np.ndarray,
     offsets: np.ndarray,
     weights: np.ndarray,
     centre: np.uint64,
     slack: np.floating,
     relative_slack: np.floating,
+    mapping: tuple[int, int, np.ndarray],
     codes: np.ndarray,
 ) -> None:
-    """Write uint32 codes whose bit p says that point p is no lower than the centre.
-
-    A point that is lower by up to ``slack``, or by a rounding error, counts as equal.
-    """
     n_windows = len(pixels) - 2 * np.int64(centre)
     floor = np.empty(RUN, pixels.dtype)
     codes[:centre].fill(0)
@@ -169,3 +181,4 @@ def fill_sign_codes(
                 for x in range(length):
                     above = difference(window, np.uint64(x), taps, centres[x]) >= floor[x]
                     run[x] |= bit if above else np.uint32(0)
+    map_codes(codes, *mapping)  # In a call of its own, threads would queue for the GIL first.
