@@ -32,7 +32,12 @@ def test_margins_surround_the_border_and_the_holes():
     assert_array_equal(skip_margin(np.zeros(plane.shape, np.int32), plane, 2), expected)
 
 
-@given(st.integers(1, 9), st.integers(1, 9), st.integers(0, 20))
-def test_mirror_matches_numpy(height, width, margin):
+@pytest.mark.parametrize("mode", ["reflect", "symmetric"])
+@pytest.mark.parametrize(("longest", "widest"), [(9, 20), (70, 90)])
+@given(data=st.data())
+def test_mirror_matches_numpy(mode, longest, widest, data):
+    height, width = data.draw(st.integers(1, longest)), data.draw(st.integers(1, longest))
+    margin = data.draw(st.integers(0, widest))
     plane = np.arange(float(height * width)).reshape(height, width)
-    assert_array_equal(mirror(plane, margin), np.pad(plane, margin, "reflect"))
+    padded = mirror(plane, margin, with_edge=mode == "symmetric")
+    assert_array_equal(padded, np.pad(plane, margin, mode))

@@ -4,7 +4,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
-from skltexture._borders import mirror
 from skltexture.descriptors._filters import (
     fill_holes,
     gaussian,
@@ -25,13 +24,6 @@ def test_gaussian_agrees_with_scipy_at_any_size_and_border(shape, radius, border
     plane, sigma = np.random.default_rng(radius).random(shape), radius / 2
     expected = ndimage.gaussian_filter(plane, sigma, mode=SCIPY_MODES[border], radius=radius)
     assert np.allclose(gaussian(plane, sigma, 2, border), expected, atol=1e-5)
-
-
-@given(shapes, st.integers(0, 90), st.booleans())
-def test_mirror_agrees_with_numpy(shape, margin, with_edge):
-    plane = np.random.default_rng(0).random(shape)
-    expected = np.pad(plane, margin, "symmetric" if with_edge else "reflect")
-    assert np.array_equal(mirror(plane, margin, with_edge=with_edge), expected)
 
 
 @given(shapes, st.sampled_from([1, 2, 3.5]), st.integers(1, 5))
