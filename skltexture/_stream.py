@@ -7,12 +7,12 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from joblib import effective_n_jobs
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from ._cache import BusyError, Store
 from ._images import Picture, as_items, as_picture, file_of, item_name
 from ._keys import Content, step_key
+from ._workers import BAD_INPUT, in_order
 
 Result = TypeVar("Result")
 
@@ -86,10 +86,10 @@ class Stream:
             return chain.run(self.items, self.positions)
 
         parts = _shrinking_parts(len(self), _SHARES_PER_WORKER * workers, self.task_size)
-        tasks = (delayed(chain.run)(self.items[part], self.positions[part]) for part in parts)
+        tasks = ((self.items[part], self.positions[part]) for part in parts)
         results: list[Any] = []
         with tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar:
-            for done in Parallel(workers, prefer="threads", return_as="generator")(tasks):
+            for done in in_order(chain.run, tasks, workers):
                 results += done
                 bar.update(len(done))
         return results
@@ -139,9 +139,11 @@ class _Chain:
                     results[index] = self.finish(self._output(item, wait))
                 except BusyError:
                     pass
-                except ValueError as error:
+                except BAD_INPUT as error:
+                    if not wait and len(results) < index:
+                        break  # One that was left for last may be the first bad one.
                     name = item_name(item, positions[index])
-                    if name in str(error):
+                    if isinstance(error, OSError) or name in str(error):
                         raise
                     raise ValueError(f"{name}: {error}") from error
         return [results[index] for index in range(len(items))]

@@ -8,7 +8,7 @@ import skltexture
 
 PACKAGE = Path(skltexture.__file__).parent
 LAYERS = [
-    {"_limits", "_checks", "_jit"},
+    {"_limits", "_checks", "_jit", "_workers"},
     {"_files", "_borders", "_cache"},
     {"_images"},
     {"_keys", "_display"},

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import ParameterGrid
-from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from .._images import Picture
 from .._stream import Stream
+from .._workers import in_order
 from ..classification import ChiSquareNN
 from ..decomposition import BEMDDecomposer
 from ..descriptors import VarianceLBPHistogram
@@ -98,9 +98,7 @@ def _try_all(
 
     grid = list(np.ndindex(len(decompositions), len(options), len(combinations)))
     with threadpool_limits(1):  # The candidates already fill the cores.
-        scored = Parallel(images.n_jobs, prefer="threads", return_as="generator")(
-            delayed(score)(*indices) for indices in grid
-        )
+        scored = in_order(score, grid, images.n_jobs)
         is_quiet = not images.verbose
         return list(tqdm(scored, total=len(grid), unit="candidate", leave=False, disable=is_quiet))
 

@@ -1,24 +1,26 @@
 """``skltexture segment``."""
 
 import argparse
+import io
 import os
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from sklearn.utils.parallel import Parallel, delayed
 from tqdm import tqdm
 
 from .._display import overlay
 from .._files import SUFFIXES
 from .._images import Picture
+from .._workers import in_order
 from ..datasets._masks import with_masks
 from ..segmentation import TextureSegmenter
 from ._inputs import configure, files_behind, list_files, prepare
 from ._outputs import check_outputs, staged, write_csv
 
 _NO_DATA = 255
+_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
 
 
 def run(options: argparse.Namespace) -> None:
@@ -26,7 +28,7 @@ def run(options: argparse.Namespace) -> None:
     files = list(dict.fromkeys(list_files(options.images, but_not=options.masks)))
     items = with_masks(files, options.masks)
     outputs = _output_paths(files, options.output, "overlay" if options.overlay else "labels")
-    check_outputs(outputs, [".png", ".tif", ".tiff"], files_behind(items))
+    check_outputs(outputs, list(_FORMATS), files_behind(items))
     images = prepare(items, options.crop, options.scale)
 
     segmenter = configure(TextureSegmenter(options.segments), options)
@@ -34,20 +36,22 @@ def run(options: argparse.Namespace) -> None:
     if len(images) > 1:
         segmenter.fit_many(images.items)
 
-    def segment(index: int, draft: Path) -> np.ndarray:
-        def write(picture: Picture) -> np.ndarray:
+    def segment(index: int, output: Path) -> tuple[bytes, np.ndarray]:
+        def label(picture: Picture) -> tuple[bytes, np.ndarray]:
             labels = (segmenter.predict if len(images) > 1 else segmenter.fit_predict)(picture)
             stored = np.where(labels < 0, _NO_DATA, labels).astype(np.uint8)
-            Image.fromarray(overlay(picture, labels) if options.overlay else stored).save(draft)
-            return np.bincount(stored.ravel(), minlength=_NO_DATA)[: segmenter.n_segments_]
+            counts = np.bincount(stored.ravel(), minlength=_NO_DATA)[: segmenter.n_segments_]
+            return _encode(overlay(picture, labels) if options.overlay else stored, output), counts
 
-        return images.take([index]).but(verbose=0).map(write)[0]  # Its errors name the file.
+        return images.take([index]).but(verbose=0).map(label)[0]  # Its errors name the file.
 
+    areas = []
     with staged(outputs) as drafts:
-        jobs = Parallel(options.jobs, prefer="threads", return_as="generator")
-        done = jobs(delayed(segment)(*job) for job in enumerate(drafts))
-        is_quiet = not images.verbose
-        areas = list(tqdm(done, total=len(files), unit="image", leave=False, disable=is_quiet))
+        done = in_order(segment, enumerate(outputs), options.jobs)
+        done = tqdm(done, total=len(files), unit="image", leave=False, disable=not images.verbose)
+        for (encoded, counts), draft in zip(done, drafts, strict=True):
+            draft.write_bytes(encoded)  # Not in a worker, which may outlive a failed run.
+            areas.append(counts)
 
     write_csv(
         None,
@@ -59,6 +63,12 @@ def run(options: argparse.Namespace) -> None:
             for label, count in enumerate(counts)
         ),
     )
+
+
+def _encode(image: np.ndarray, path: Path) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(image).save(file, _FORMATS[path.suffix.lower()])
+    return file.getvalue()
 
 
 def _output_paths(files: list[Path], output: Path, ending: str) -> list[Path]:
