@@ -12,7 +12,7 @@ from tqdm import tqdm
 from ._cache import BusyError, Store
 from ._images import Picture, as_items, as_picture, file_of, item_name
 from ._keys import Content, step_key
-from ._workers import BAD_INPUT, in_order
+from ._workers import BAD_INPUT, in_order, stop_if_cancelled
 
 Result = TypeVar("Result")
 
@@ -88,8 +88,11 @@ class Stream:
         parts = _shrinking_parts(len(self), _SHARES_PER_WORKER * workers, self.task_size)
         tasks = ((self.items[part], self.positions[part]) for part in parts)
         results: list[Any] = []
-        with tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar:
-            for done in in_order(chain.run, tasks, workers):
+        with (
+            tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar,
+            in_order(chain.run, tasks, workers) as finished,
+        ):
+            for done in finished:
                 results += done
                 bar.update(len(done))
         return results
@@ -135,6 +138,7 @@ class _Chain:
             for index, item in enumerate(items):
                 if index in results:
                     continue
+                stop_if_cancelled()
                 try:
                     results[index] = self.finish(self._output(item, wait))
                 except BusyError:

@@ -1,11 +1,12 @@
 import threading
+import time
 
 import joblib
 import numpy as np
 import pytest
 from PIL import Image
 
-from skltexture import VarianceLBPHistogram
+from skltexture import VarianceLBPHistogram, _workers
 from skltexture._cache import open_store
 from skltexture._keys import Content
 from skltexture._stream import as_stream
@@ -35,20 +36,24 @@ def test_the_first_bad_image_is_named_though_a_later_one_fails_sooner(kind):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_an_error_cancels_the_rest_without_a_warning(n_jobs):
-    started, is_reported = [], threading.Event()
+@pytest.mark.parametrize("kind", [ValueError, KeyboardInterrupt])
+def test_an_error_waits_for_the_images_in_hand_and_starts_no_more(kind):
+    started, finished, other_began = [], [], threading.Event()
 
     def work(picture):
-        started.append(number_of(picture))
         if number_of(picture) == 0:
-            raise ValueError("bad")
-        assert is_reported.wait(60)
+            assert other_began.wait(60)
+            raise kind("bad")
+        started.append(number_of(picture))
+        other_began.set()
+        while not _workers._current_run.get().is_over:
+            time.sleep(0.001)
+        time.sleep(0.05)  # Long enough for a caller that does not wait to see it unfinished.
+        finished.append(number_of(picture))
 
-    with pytest.raises(ValueError, match="bad"):
-        numbered(200).but(task_size=1, n_jobs=n_jobs, verbose=1).map(work)
-    assert len(started) <= 3
-    is_reported.set()
+    with pytest.raises(kind, match="bad"):
+        numbered(200).map(work)
+    assert sorted(started) == sorted(finished) and len(started) in (1, 2)
 
 
 def test_errors_come_back_from_other_processes(gravel, tmp_path):

@@ -97,8 +97,8 @@ def _try_all(
         return Candidate(accuracy, decompositions[first], combinations[third], options[second])
 
     grid = list(np.ndindex(len(decompositions), len(options), len(combinations)))
-    with threadpool_limits(1):  # The candidates already fill the cores.
-        scored = in_order(score, grid, images.n_jobs)
+    # The candidates already fill the cores.
+    with threadpool_limits(1), in_order(score, grid, images.n_jobs) as scored:
         is_quiet = not images.verbose
         return list(tqdm(scored, total=len(grid), unit="candidate", leave=False, disable=is_quiet))
 

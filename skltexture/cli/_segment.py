@@ -1,7 +1,6 @@
 """``skltexture segment``."""
 
 import argparse
-import io
 import os
 from collections import Counter
 from pathlib import Path
@@ -20,7 +19,6 @@ from ._inputs import configure, files_behind, list_files, prepare
 from ._outputs import check_outputs, staged, write_csv
 
 _NO_DATA = 255
-_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF"}
 
 
 def run(options: argparse.Namespace) -> None:
@@ -28,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
     files = list(dict.fromkeys(list_files(options.images, but_not=options.masks)))
     items = with_masks(files, options.masks)
     outputs = _output_paths(files, options.output, "overlay" if options.overlay else "labels")
-    check_outputs(outputs, list(_FORMATS), files_behind(items))
+    check_outputs(outputs, [".png", ".tif", ".tiff"], files_behind(items))
     images = prepare(items, options.crop, options.scale)
 
     segmenter = configure(TextureSegmenter(options.segments), options)
@@ -36,22 +34,18 @@ def run(options: argparse.Namespace) -> None:
     if len(images) > 1:
         segmenter.fit_many(images.items)
 
-    def segment(index: int, output: Path) -> tuple[bytes, np.ndarray]:
-        def label(picture: Picture) -> tuple[bytes, np.ndarray]:
+    def segment(index: int, draft: Path) -> np.ndarray:
+        def write(picture: Picture) -> np.ndarray:
             labels = (segmenter.predict if len(images) > 1 else segmenter.fit_predict)(picture)
             stored = np.where(labels < 0, _NO_DATA, labels).astype(np.uint8)
-            counts = np.bincount(stored.ravel(), minlength=_NO_DATA)[: segmenter.n_segments_]
-            return _encode(overlay(picture, labels) if options.overlay else stored, output), counts
+            Image.fromarray(overlay(picture, labels) if options.overlay else stored).save(draft)
+            return np.bincount(stored.ravel(), minlength=_NO_DATA)[: segmenter.n_segments_]
 
-        return images.take([index]).but(verbose=0).map(label)[0]  # Its errors name the file.
+        return images.take([index]).but(verbose=0).map(write)[0]  # Its errors name the file.
 
-    areas = []
-    with staged(outputs) as drafts:
-        done = in_order(segment, enumerate(outputs), options.jobs)
-        done = tqdm(done, total=len(files), unit="image", leave=False, disable=not images.verbose)
-        for (encoded, counts), draft in zip(done, drafts, strict=True):
-            draft.write_bytes(encoded)  # Not in a worker, which may outlive a failed run.
-            areas.append(counts)
+    with staged(outputs) as drafts, in_order(segment, enumerate(drafts), options.jobs) as done:
+        is_quiet = not images.verbose
+        areas = list(tqdm(done, total=len(files), unit="image", leave=False, disable=is_quiet))
 
     write_csv(
         None,
@@ -63,12 +57,6 @@ def run(options: argparse.Namespace) -> None:
             for label, count in enumerate(counts)
         ),
     )
-
-
-def _encode(image: np.ndarray, path: Path) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, _FORMATS[path.suffix.lower()])
-    return file.getvalue()
 
 
 def _output_paths(files: list[Path], output: Path, ending: str) -> list[Path]:
