@@ -124,6 +124,7 @@ class ImageTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=No
         ----------
         input_features : list of str, optional
             Names of the input's planes. Features call them "plane0", "plane1" and so on.
+            Before ``fit`` one plane is assumed, so fit first for a pandas table of stacks.
 
         Returns
         -------

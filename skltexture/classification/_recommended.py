@@ -243,6 +243,8 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
 def _per_image(name: str, values: Any, n_images: int) -> np.ndarray:
     if values is None:
         raise ValueError("TextureClassifier requires y to be passed, but the target y is None.")
+    if len(shape := np.asarray(values).shape) != 1 and shape[1:] != (1,):
+        raise ValueError(f"{name} must have one value per image, got the shape {shape}.")
     values = column_or_1d(values, warn=True)
     assert_all_finite(values, input_name=name)
     if len(values) != n_images:

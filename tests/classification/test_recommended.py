@@ -195,3 +195,10 @@ def test_bad_input(parameters, y, message):
         model.fit(TRAIN, y)
     with pytest.raises(NotFittedError):
         model.predict(TESTS)
+
+
+@pytest.mark.parametrize("name", ["y", "groups"])
+def test_a_table_in_place_of_a_column_is_refused_by_name(tiles, name):
+    columns = {"y": tiles[1]} | {name: np.zeros((18, 2))}
+    with pytest.raises(ValueError, match=rf"^{name} must have one value per image.*\(18, 2\)"):
+        make_texture_classifier().fit(tiles[0], **columns)
