@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from .._checks import check_integer
 from .._images import Picture
-from .._jit import inline, kernel
+from .._jit import fused_kernel, inline
 from .._stream import Stream
 from ._base import Descriptor
 from ._counting import LabelMap, histogram, skip_holes
@@ -158,7 +158,7 @@ def _score(block: np.ndarray, texton: np.ndarray, x: int) -> float:
     return total
 
 
-@functools.partial(kernel, fastmath={"contract"})
+@fused_kernel
 def _nearest(responses: np.ndarray, textons: np.ndarray, labels: np.ndarray) -> None:
     table = np.zeros((len(textons) + 1, 9), np.float32)  # A spare row evens out an odd number.
     table[-1, 8] = np.inf
