@@ -140,17 +140,24 @@ class _Chain:
                     continue
                 stop_if_cancelled()
                 try:
-                    results[index] = self.finish(self._output(item, wait))
+                    results[index] = self._result(item, positions[index], wait)
                 except BusyError:
                     pass
-                except BAD_INPUT as error:
+                except BAD_INPUT:
                     if not wait and len(results) < index:
                         break  # One that was left for last may be the first bad one.
-                    name = item_name(item, positions[index])
-                    if isinstance(error, OSError) or name in str(error):
-                        raise
-                    raise ValueError(f"{name}: {error}") from error
+                    raise
         return [results[index] for index in range(len(items))]
+
+    def _result(self, item: Any, position: int, wait: bool) -> Any:
+        """Process one image, and name it in an error."""
+        try:
+            return self.finish(self._output(item, wait))
+        except ValueError as error:
+            name = item_name(item, position)
+            if name in str(error):
+                raise
+            raise ValueError(f"{name}: {error}") from error
 
     def _output(self, item: Any, wait: bool) -> Any:
         done = max(self.keys, default=0)
