@@ -18,7 +18,7 @@ from skltexture import (
     LETRISTHistogram,
     PCAPatternMap,
 )
-from skltexture._images import as_picture
+from skltexture._input.images import as_picture
 from skltexture.pipeline import ImagePipeline
 
 from .classifier_tools import (

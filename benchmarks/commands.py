@@ -19,7 +19,7 @@ from PIL import Image
 from sklearn.datasets import load_files
 
 from skltexture import ImagePreprocessor, VarianceLBPHistogram
-from skltexture._files import read_image
+from skltexture._input.files import read_image
 from skltexture.datasets import TEXTURE_KINDS, extract_tiles, load_folder, make_texture
 
 from .timing import print_table, seconds

@@ -1,12 +1,12 @@
 from . import datasets as datasets
 from . import plot as plot
-from ._cache import ImageCache as ImageCache
+from ._running.cache import ImageCache as ImageCache
+from ._stored import restore_estimator as restore_estimator
 from .classification import AlteredView as AlteredView
 from .classification import BlockScaler as BlockScaler
 from .classification import ChiSquareNN as ChiSquareNN
 from .classification import KernelRidgeClassifier as KernelRidgeClassifier
 from .classification import TextureClassifier as TextureClassifier
-from .classification import TextureFeatures as TextureFeatures
 from .classification import chi2_distances as chi2_distances
 from .classification import make_texture_classifier as make_texture_classifier
 from .decomposition import BEMDDecomposer as BEMDDecomposer
@@ -27,6 +27,7 @@ from .descriptors import MonogenicLBPHistogram as MonogenicLBPHistogram
 from .descriptors import MR8TextonHistogram as MR8TextonHistogram
 from .descriptors import MRELBPHistogram as MRELBPHistogram
 from .descriptors import PCAPatternMap as PCAPatternMap
+from .descriptors import TextureFeatures as TextureFeatures
 from .descriptors import VarianceLBPHistogram as VarianceLBPHistogram
 from .descriptors import lbp_map as lbp_map
 from .model_selection import FewShotSplit as FewShotSplit

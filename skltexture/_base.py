@@ -8,50 +8,17 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ._cache import open_store
-from ._checks import check_integer, check_n_jobs
-from ._images import Picture, as_picture
-from ._stream import Stream, as_stream
-
-# These change how the work is run, and never its result.
-RUN_PARAMETERS = ("n_jobs", "memory", "verbose")
+from ._input.images import Picture, as_picture
+from ._running.stream import RUN_PARAMETERS, OwnStep, Stream, as_stream, gather_images, start_stream
+from ._stored import Stored
 
 
-def start_stream(X: Any, owner: Any) -> Stream:
-    """Pass X through the gate, to be run with its own settings or else with the owner's."""
-    n_jobs, memory, verbose = (getattr(owner, name, None) for name in RUN_PARAMETERS)
-    check_n_jobs(n_jobs)
-    if not isinstance(verbose, bool | None):
-        check_integer("verbose", verbose, 0)
-    images = as_stream(X)
-    return images.but(
-        store=images.store or open_store(memory),
-        n_jobs=images.n_jobs or n_jobs,
-        verbose=images.verbose or verbose or 0,
-    )
-
-
-def gather_images(images: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
-    """Return one array if all shapes agree, else the list. The list is used up."""
-    # Bytes among 16-bit images would turn dark if they were promoted.
-    if len({(image.shape, image.dtype.kind == "f" or image.dtype) for image in images}) > 1:
-        return images
-    if any(np.ma.isMaskedArray(image) for image in images):
-        return np.ma.stack(images)
-    if len(images) == 1 and images[0].flags.owndata:
-        return images[0][None]
-    dtype = np.result_type(*{image.dtype for image in images})
-    stack = np.empty((len(images), *images[0].shape), dtype)
-    for row in stack[::-1]:  # Each is freed once copied, so the images are not in memory twice.
-        row[...] = images.pop()
-    return stack
-
-
-class ImageTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class ImageTransformer(
+    Stored, OwnStep, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):  # type: ignore[call-arg]
     """A step from images to images."""
 
     _learns: Any = False  # Whether transform needs a fit. Each of these may be a property.
-    _makes_images: Any = True
     _worth_caching: Any = True
 
     def _check_params(self) -> None:

@@ -10,9 +10,11 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import ImageTransformer, start_stream
-from ._chaining import Steps, advance, collect
+from ._base import ImageTransformer
 from ._checks import check_integer
+from ._running.chaining import Steps, advance, collect
+from ._running.stream import start_stream
+from ._stored import Stored
 
 __all__ = ["Batched", "ImagePipeline"]
 
@@ -34,7 +36,7 @@ def _streamed(name: str) -> Callable[..., Any]:
     return available_if(lambda self: hasattr(Pipeline(self.steps), name))(method)
 
 
-class ImagePipeline(Pipeline):
+class ImagePipeline(Stored, Pipeline):
     """A Pipeline that takes each image through all its image steps before it starts the next.
 
     Its answers are those of a plain Pipeline, but only the features of all images are ever in
@@ -94,7 +96,9 @@ class ImagePipeline(Pipeline):
         return _indexed_like(X, collect(data)), rest
 
 
-class Batched(MetaEstimatorMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class Batched(
+    Stored, MetaEstimatorMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
+):  # type: ignore[call-arg]
     """Run a chain of image steps on a few images at a time, and keep only its last output.
 
     Memory then stays flat in the number of images. Steps that learn are fitted on a stream of

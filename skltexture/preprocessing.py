@@ -1,6 +1,5 @@
 """Cropping and rescaling images before they are described."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from ._base import ImageTransformer
 from ._checks import check_real, is_integer, is_sequence
-from ._images import Picture
-from ._jit import kernel
-from ._limits import check_image_size
-from ._stream import Stream
+from ._input.images import Picture
+from ._input.units import white_level
+from ._operators.resampling import rescale
+from ._running.stream import Stream
 
 __all__ = ["ImagePreprocessor"]
 
@@ -82,7 +81,7 @@ class ImagePreprocessor(ImageTransformer):
         return list(crop) if is_sequence(crop) else [crop] * 4
 
     def _learn(self, images: Stream, y: Any) -> None:
-        self.white_ = images.take([0]).map(_white)[0]
+        self.white_ = images.take([0]).map(white_level)[0]
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         rows, columns = self._window(*picture.planes.shape[1:])
@@ -121,80 +120,11 @@ class ImagePreprocessor(ImageTransformer):
         return slice(top, height - bottom), slice(left, width - right)
 
     def _gain(self, picture: Picture) -> float:
-        fitted, own = getattr(self, "white_", None), _white(picture)
+        fitted, own = getattr(self, "white_", None), white_level(picture)
         return fitted / own if fitted and own else 1.0
-
-
-def rescale(
-    planes: np.ndarray, scale: float | tuple[float, float], *, gain: float = 1.0
-) -> np.ndarray:
-    """Resample contiguous float planes ``(..., H, W)``, and multiply their values by ``gain``.
-
-    ``scale`` is one factor, or one for the height and one for the width.
-    """
-    *leading, height, width = planes.shape
-    down, across = scale if isinstance(scale, tuple | list) else (scale, scale)
-    new_height, new_width = max(round(height * down), 1), max(round(width * across), 1)
-    check_image_size(new_height, new_width)
-    rescaled = np.empty((*leading, new_height, new_width), planes.dtype)
-    rows, columns = _tent_filters(height, new_height), _tent_filters(width, new_width)
-    for index in np.ndindex(*leading):
-        _resample(planes[index], *rows, *columns, float(gain), np.empty(width), rescaled[index])
-    return rescaled
-
-
-@functools.lru_cache(maxsize=64)
-def _tent_filters(length: int, new_length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return each new pixel's range of old pixels, and their weights.
-
-    The tent spans two pixels of whichever grid is coarser, so it interpolates when enlarging and
-    removes the detail that would alias when shrinking.
-    """
-    ratio = length / new_length
-    radius = max(ratio, 1)
-    centres = (np.arange(new_length) + 0.5) * ratio - 0.5
-    starts = np.maximum(np.floor(centres - radius) + 1, 0)
-    stops = np.minimum(np.ceil(centres + radius), length)
-    positions = starts[:, None] + np.arange((stops - starts).max())
-    weights = (radius - abs(positions - centres[:, None])) * (positions < stops[:, None])
-    spans = np.column_stack([starts, stops - starts]).astype(np.uint32)
-    return spans, weights / weights.sum(axis=1, keepdims=True)
-
-
-@kernel
-def _resample(
-    plane: np.ndarray,
-    row_spans: np.ndarray,
-    row_weights: np.ndarray,
-    column_spans: np.ndarray,
-    column_weights: np.ndarray,
-    gain: float,
-    blend: np.ndarray,
-    rescaled: np.ndarray,
-) -> None:
-    """Filter down the columns, then along the row. Sums in float64 keep flat areas flat."""
-    for y in range(len(rescaled)):
-        for x in range(len(blend)):
-            blend[x] = 0
-        for tap in range(row_spans[y, 1]):
-            row, weight = plane[row_spans[y, 0] + tap], gain * row_weights[y, tap]
-            for x in range(len(blend)):
-                blend[x] += weight * row[x]
-        for x in range(rescaled.shape[1]):
-            total = 0.0
-            for tap in range(column_spans[x, 1]):
-                total += column_weights[x, tap] * blend[column_spans[x, 0] + tap]
-            rescaled[y, x] = total
 
 
 def _is_margin(value: Any) -> bool:
     if is_integer(value):
         return value >= 0
     return isinstance(value, float | np.floating) and bool(0 <= value < 1)
-
-
-def _white(picture: Picture) -> float | None:
-    if picture.dtype.kind == "u" and picture.dtype.itemsize <= 2:
-        return float(np.iinfo(picture.dtype).max)
-    is_unit_range = picture.dtype.kind in "bf" and np.nanmax(picture.planes) <= 1
-    return 1.0 if is_unit_range else None

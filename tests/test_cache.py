@@ -11,7 +11,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
 
-from skltexture import BEMDDecomposer, ImageCache, _keys, combination_grid, make_vsbemd_lbp
+from skltexture import BEMDDecomposer, ImageCache, combination_grid, make_vsbemd_lbp
+from skltexture._running import keys as _keys
 from skltexture.decomposition import _bemd
 
 

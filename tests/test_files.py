@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from skltexture import VarianceLBPHistogram
-from skltexture._files import from_pillow, read_image
-from skltexture._images import as_picture
+from skltexture._input.files import from_pillow, read_image
+from skltexture._input.images import as_picture
 
 GREY = skimage.data.gravel()[:40, :56]
 RGB = skimage.data.coffee()[100:140, 200:256]

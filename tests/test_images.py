@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from skltexture import BEMDDecomposer, PCAPatternMap, VarianceLBPHistogram
-from skltexture._images import as_picture
+from skltexture._input.images import as_picture
 
 LBP = VarianceLBPHistogram()
 

@@ -1,4 +1,5 @@
 import ast
+import importlib
 import os
 import subprocess
 import sys
@@ -8,20 +9,21 @@ import skltexture
 
 PACKAGE = Path(skltexture.__file__).parent
 LAYERS = [
-    {"_limits", "_checks", "_jit", "_workers"},
-    {"_files", "_borders", "_cache"},
-    {"_images"},
-    {"_keys", "_display"},
-    {"_stream"},
-    {"_base"},
-    {"_chaining", "model_selection", "preprocessing", "decomposition"},
-    {"pipeline", "descriptors"},
-    {"classification"},
-    {"segmentation"},
-    {"recipes", "datasets", "plot"},
+    {"_checks", "_stored"},
+    {"_input"},
+    {"_running"},
+    {"_operators", "_base"},
+    {"preprocessing", "decomposition", "pipeline"},
+    {"descriptors"},
+    {"classification", "datasets"},
+    {"segmentation", "defects"},
+    {"recipes"},
+    {"model_selection"},
+    {"plot"},
     {"cli"},
     {"__main__"},
 ]
+SHARED_FOLDERS = {"_input", "_running", "_operators"}
 
 
 def run(code, folder=None, **variables):
@@ -29,13 +31,32 @@ def run(code, folder=None, **variables):
     return subprocess.check_output([sys.executable, "-c", code], cwd=folder, env=environment)
 
 
-def test_imports_run_one_way():
-    layer = {name: height for height, names in enumerate(LAYERS) for name in names}
+def imports_between_parts():
+    """Yield each file, its part of the package, and the dotted path of what it takes elsewhere."""
     for file in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
         parts = file.relative_to(PACKAGE).with_suffix("").parts
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.level == len(parts) and node.module:
-                assert layer[node.module.split(".")[0]] < layer[parts[0]], (file, node.module)
+                for alias in node.names:
+                    yield file, parts[0], [*node.module.split("."), alias.name]
+
+
+def test_imports_run_one_way():
+    layer = {name: height for height, names in enumerate(LAYERS) for name in names}
+    for file, part, path in imports_between_parts():
+        assert layer[path[0]] < layer[part], (file, path)
+
+
+def test_no_part_reaches_into_another():
+    for file, _, (part, *rest) in imports_between_parts():
+        assert not any(name.startswith("_") for name in rest), (file, part, rest)
+        if not part.startswith("_"):
+            assert rest[0] in importlib.import_module(f"skltexture.{part}").__all__, (file, rest)
+
+
+def test_few_private_modules_lie_in_the_root():
+    private = {file.stem for file in PACKAGE.glob("_[a-z]*")}
+    assert private == {"_base", "_checks", "_stored"} | SHARED_FOLDERS
 
 
 def test_importing_loads_nothing_heavy():
@@ -59,7 +80,7 @@ def test_runs_where_no_folder_is_writable(tmp_path):
 
 
 def test_a_kernel_sees_a_change_to_one_that_it_imports(tmp_path):
-    header = "from skltexture._jit import inline, kernel\n"
+    header = "from skltexture._operators.jit import inline, kernel\n"
     (tmp_path / "outer.py").write_text(f"{header}from inner import g\n@kernel\ndef f(): return g()")
     for value in b"1", b"22":
         (tmp_path / "inner.py").write_text(f"{header}@inline\ndef g(): return {int(value)}")

@@ -9,7 +9,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from skltexture import VarianceLBPHistogram
-from skltexture.preprocessing import ImagePreprocessor, rescale
+from skltexture._operators.resampling import rescale
+from skltexture.preprocessing import ImagePreprocessor
 
 SCALES = st.floats(0.01, 4)
 

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from skltexture import VarianceLBPHistogram, _workers
-from skltexture._cache import open_store
-from skltexture._keys import Content
-from skltexture._stream import as_stream
+from skltexture import VarianceLBPHistogram
+from skltexture._running import workers as _workers
+from skltexture._running.cache import open_store
+from skltexture._running.keys import Content
+from skltexture._running.stream import as_stream
 
 
 def numbered(count):
@@ -65,7 +66,7 @@ def test_errors_come_back_from_other_processes(gravel, tmp_path):
 
 
 def test_the_first_bad_image_is_named_though_another_worker_holds_it(tmp_path, monkeypatch):
-    monkeypatch.setattr("skltexture._cache._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("skltexture._running.cache._PATIENCE_SECONDS", 0)
     images = [np.zeros((1, 1)), np.zeros((2, 2))]
     claim = open_store(tmp_path).claim(Content(images[0]).digest, wait=True)
     with claim, pytest.raises(ValueError, match="1 x 1"):

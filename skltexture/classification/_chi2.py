@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_non_negative
 
-from .._jit import inline, kernel, summing_kernel
+from .._operators.jit import inline, kernel, summing_kernel
 
 _TINY = float(np.finfo(float).tiny)
 _LARGEST = 1e150

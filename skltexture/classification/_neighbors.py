@@ -10,6 +10,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_choice, check_integer, check_n_jobs
+from .._stored import Stored
 from ._chi2 import as_histograms, nearest, square_roots
 from ._labels import check_labels
 
@@ -17,7 +18,7 @@ _PAIRS_AT_ONCE = 2**21
 _MIN_QUERIES_AT_ONCE = 32  # Fewer would slow the matrix product.
 
 
-class ChiSquareNN(ClassifierMixin, BaseEstimator):
+class ChiSquareNN(Stored, ClassifierMixin, BaseEstimator):
     """Classify histograms by their nearest neighbours in chi-square distance.
 
     The search is exact, and equal distances go to the earlier training row. Memory grows with

@@ -8,10 +8,10 @@ from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags, assert_all_finite, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import start_stream
 from .._checks import check_integer, is_sequence
-from .._stream import Stream
-from ._features import PARTS, TextureFeatures
+from .._running.stream import Stream, start_stream
+from .._stored import Stored
+from ..descriptors import TextureFeatures
 from ._ridge import KernelRidgeClassifier, encode_labels, sample_evenly
 from ._scaling import BATCH, BlockScaler
 from ._views import AlteredView
@@ -71,7 +71,7 @@ def make_texture_classifier(
     )
 
 
-class TextureClassifier(ClassifierMixin, BaseEstimator):
+class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
     """Train kernel ridge on the features of images, and of altered views of them.
 
     `make_texture_classifier` sets one up. Views are made only in `fit`: predicting describes each
@@ -235,7 +235,7 @@ class TextureClassifier(ClassifierMixin, BaseEstimator):
         blocks = [name.partition("_")[0] for name in names]
         weights = self.block_weights
         if isinstance(weights, Mapping):  # A search may drop a part that has a weight.
-            dropped = set(PARTS).difference(blocks)
+            dropped = set(TextureFeatures().parts).difference(blocks)
             weights = {name: weight for name, weight in weights.items() if name not in dropped}
         return BlockScaler(blocks, weights=weights, squeeze=self.squeeze)
 

@@ -10,6 +10,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from .._checks import check_integer, check_real
+from .._stored import Stored
 from ._calibration import N_FOLDS, assign_folds, fit_sharpness
 from ._labels import check_labels
 from ._scaling import BATCH, column_variances
@@ -22,7 +23,7 @@ _WELL_COVERED = 20  # Rows in a class, past which more of them hardly raise its 
 _JITTER = 1e-13  # Of the trace: above the sums' rounding, so that repeated rows are harmless.
 
 
-class KernelRidgeClassifier(ClassifierMixin, BaseEstimator):
+class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
     """Kernel ridge classifier with a Gaussian kernel and calibrated probabilities.
 
     Each class's score is a ridge regression of its one-hot label. The kernel's width follows the

@@ -9,6 +9,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_real
+from .._stored import Stored
 
 BATCH = 512  # Rows at a time, so that no large table is ever copied.
 
@@ -16,7 +17,7 @@ _COLUMN_FLOOR = 0.3  # Of the mean variance in the column's block.
 _BLOCK_FLOOR = 0.01  # Of the largest block's variance.
 
 
-class BlockScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class BlockScaler(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Centre a table, and scale it so that each block of columns has the same total variance.
 
     Within a block, columns are standardised, except that those which vary much less than the

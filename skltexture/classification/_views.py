@@ -6,12 +6,13 @@ import numpy as np
 
 from .._base import ImageTransformer
 from .._checks import check_real
-from .._images import Picture
-from ..descriptors._filters import fill_holes, moments
-from ..preprocessing import rescale
-from ._color import has_color
-from ._features import MIN_SIDE
-from ._pyramid import black_level, bounding_box, counted_pixels
+from .._input.images import Picture
+from .._input.limits import MIN_TEXTURE_SIDE
+from .._input.units import black_level
+from .._operators.color import has_color
+from .._operators.filters import moments
+from .._operators.holes import bounding_box, counted_pixels, fill_holes
+from .._operators.resampling import rescale
 
 _SMALLEST_SHARE = 0.25  # Of a view's pixels, in proportion to the image's, that must have data.
 
@@ -107,7 +108,7 @@ class AlteredView(ImageTransformer):
         """Crop and rescale. Unlike the input, the result is always a new array."""
         windows, scales = [], []
         for side, zoom in zip(planes.shape[1:], (self.zoom, self.zoom * self.stretch), strict=True):
-            smallest = min(side, MIN_SIDE)
+            smallest = min(side, MIN_TEXTURE_SIDE)
             kept = max(round(side * self.crop / max(zoom, 1)), math.ceil(smallest / max(zoom, 1)))
             start = round((side - kept) * self.position)
             windows.append(slice(start, start + kept))
@@ -119,7 +120,7 @@ class AlteredView(ImageTransformer):
         """Reframe the region that has data, or leave it be if too little of it would remain."""
         box = bounding_box(~np.isnan(planes).all(axis=0))
         region = planes[:, *box]
-        if min(region.shape[1:]) < MIN_SIDE:
+        if min(region.shape[1:]) < MIN_TEXTURE_SIDE:
             return planes
         has_data = ~np.isnan(region)
         remains = self._reframe(has_data.astype(planes.dtype)) > 0.5

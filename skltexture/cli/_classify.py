@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from .._input.masks import with_masks
 from ..classification import make_texture_classifier
 from ..datasets import load_folder
-from ..datasets._masks import with_masks
 from ._inputs import files_behind, list_files, prepare
 from ._outputs import check_outputs, write_csv
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from ..datasets._masks import with_masks
+from .._input.masks import with_masks
 from ..decomposition import BEMDDecomposer
 from ._inputs import configure, files_behind, prepare
 from ._outputs import PICTURE_SUFFIXES, check_outputs, save_figure, staged, start_pictures

@@ -10,8 +10,8 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import get_tags
 
+from .._input.masks import with_masks
 from ..datasets import load_folder
-from ..datasets._masks import with_masks
 from ._arguments import DESCRIPTORS
 from ._inputs import configure, files_behind, list_files, prepare
 from ._outputs import check_outputs, staged, write_csv

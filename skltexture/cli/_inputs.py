@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .._files import FORMAT_NAMES
-from .._images import as_array, file_of
-from .._stream import Stream, as_stream
-from ..datasets._listing import find_images
+from .._input.files import FORMAT_NAMES
+from .._input.images import as_array, file_of
+from .._input.listing import find_images
+from .._input.units import integer_white
+from .._running.stream import Stream, as_stream
 from ..preprocessing import ImagePreprocessor
 
 
@@ -97,9 +98,9 @@ def configure(estimator: Any, options: argparse.Namespace) -> Any:
 
 def _to_unit_range(array: np.ndarray) -> np.ndarray:
     """Give the very same floats for one picture, whether in 8 bits, 16 bits or floating point."""
-    if array.dtype.kind == "u" and array.dtype.itemsize <= 2:
+    if white := integer_white(array.dtype):
         unit = array.astype(np.float32)
-        np.asarray(unit)[...] /= np.iinfo(array.dtype).max
+        np.asarray(unit)[...] /= white
         return unit
     if array.dtype == np.float64:
         values = np.asarray(array)

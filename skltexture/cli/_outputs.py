@@ -82,7 +82,7 @@ def save_figure(figure: Any, path: Path) -> None:
 
 def start_pictures() -> None:
     """Check that pictures can be drawn, and keep matplotlib from opening windows."""
-    from ..plot._axes import pyplot
+    from .._operators.display import pyplot
 
     pyplot().switch_backend("agg")
 

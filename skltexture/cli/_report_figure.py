@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import ConfusionMatrixDisplay
 
+from .._operators.display import pyplot
 from ..plot import plot_search
-from ..plot._axes import pyplot
 from ._study import BASELINE, Study
 from ._wording import HISTOGRAMS, describe, printable
 

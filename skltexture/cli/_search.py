@@ -14,9 +14,9 @@ from sklearn.model_selection import ParameterGrid
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
-from .._images import Picture
-from .._stream import Stream
-from .._workers import in_order
+from .._input.images import Picture
+from .._running.stream import Stream
+from .._running.workers import in_order
 from ..classification import ChiSquareNN
 from ..decomposition import BEMDDecomposer
 from ..descriptors import VarianceLBPHistogram

@@ -9,11 +9,11 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from .._display import overlay
-from .._files import SUFFIXES
-from .._images import Picture
-from .._workers import in_order
-from ..datasets._masks import with_masks
+from .._input.files import SUFFIXES
+from .._input.images import Picture
+from .._input.masks import with_masks
+from .._operators.display import overlay
+from .._running.workers import in_order
 from ..segmentation import TextureSegmenter
 from ._inputs import configure, files_behind, list_files, prepare
 from ._outputs import check_outputs, staged, write_csv

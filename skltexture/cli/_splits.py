@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
-from .._images import Picture
+from .._input.images import Picture
 
 Split = tuple[np.ndarray, np.ndarray]
 

@@ -10,8 +10,8 @@ from sklearn.metrics import confusion_matrix
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import Bunch
 
+from .._input.listing import plain_name
 from ..classification import ChiSquareNN, make_texture_classifier
-from ..datasets._listing import plain_name
 from ..descriptors import VarianceLBPHistogram
 from ..recipes import make_vsbemd_lbp
 from ._inputs import prepare

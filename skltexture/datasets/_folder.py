@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
-from .._files import FORMAT_NAMES
-from .._images import is_path
-from ._listing import find_images, plain_name
-from ._masks import with_masks
+from .._input.files import FORMAT_NAMES
+from .._input.images import is_path
+from .._input.listing import find_images, plain_name
+from .._input.masks import with_masks
 
 
 def load_folder(

@@ -9,8 +9,8 @@ from scipy.spatial import KDTree
 from sklearn.utils import check_random_state
 
 from .._checks import check_choice, check_integer, check_real, is_sequence
-from .._images import as_items, as_picture
-from .._limits import check_image_size
+from .._input.images import as_items, as_picture
+from .._input.limits import check_image_size
 from ._synthetic import TEXTURE_KINDS, make_texture
 
 _MAX_REGIONS = 64

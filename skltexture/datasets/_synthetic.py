@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from sklearn.utils import check_random_state
 
 from .._checks import check_choice, check_integer, check_real, is_sequence
-from .._limits import check_image_size
+from .._input.limits import check_image_size
 
 
 class _Canvas:

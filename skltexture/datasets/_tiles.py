@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._checks import check_integer, check_real, is_sequence
-from .._images import as_array, as_items, file_of, item_name
+from .._input.images import as_array, as_items, file_of, item_name
 
 _MAX_DECODED_BYTES = 128 * 2**20
 _MAX_TILES = 10_000_000

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import ImageTransformer, gather_images
-from .._borders import mirror
+from .._base import ImageTransformer
 from .._checks import check_choice, check_integer, check_real
-from .._images import Picture, as_picture
-from .._jit import summing_kernel
-from .._limits import MAX_PLANES
-from .._stream import as_stream
+from .._input.images import Picture, as_picture
+from .._input.limits import MAX_PLANES
+from .._operators.borders import mirror
+from .._operators.jit import summing_kernel
+from .._running.stream import as_stream, gather_images
 from ._envelope import interpolate
 from ._order_filter import filter_envelope, window_size
 from ._scratch import Scratch

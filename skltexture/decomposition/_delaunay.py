@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._jit import fix_width, inline, kernel
+from .._operators.jit import fix_width, inline, kernel
 from ._scratch import Scratch
 
 Index = int | np.integer

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._jit import fix_width, fused_kernel, kernel
+from .._operators.jit import fix_width, fused_kernel, kernel
 from ._delaunay import triangulate
 from ._patches import paint
 from ._scratch import Scratch

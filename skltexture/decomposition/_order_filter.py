@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._borders import reflect
-from .._jit import kernel, unmasked
+from .._operators.borders import reflect
+from .._operators.jit import kernel, unmasked
 from ._scratch import Scratch
 from ._support import MAXIMUM, MINIMUM
 

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from .._jit import fix_width, fused_kernel, inline, kernel
+from .._operators.jit import fix_width, fused_kernel, inline, kernel
 
 # Most triangles are tiny and their shapes repeat, so the pixels of those whose corners lie this
 # close to the first one are looked up.

@@ -6,8 +6,8 @@ import numpy as np
 
 from .._base import ImageTransformer
 from .._checks import is_integer, is_sequence
-from .._images import Picture
-from .._limits import MAX_PLANES
+from .._input.images import Picture
+from .._input.limits import MAX_PLANES
 
 
 class BIMFSelector(ImageTransformer):

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._borders import mirror
 from .._checks import check_choice, check_integer
-from .._images import Picture, as_picture
-from .._jit import inline, kernel
+from .._input.images import Picture, as_picture
+from .._operators.borders import mirror
+from .._operators.jit import inline, kernel
 from ._scratch import Scratch
 
 MIN_SIZE = 5  # A narrower stack of modes would read as a colour image.

@@ -1,7 +1,7 @@
 from ._base import Descriptor as Descriptor
+from ._base import LabelMap as LabelMap
 from ._bif import BIFHistogram as BIFHistogram
 from ._clbp import CLBPHistogram as CLBPHistogram
-from ._counting import LabelMap as LabelMap
 from ._dominant import DominantLBPHistogram as DominantLBPHistogram
 from ._fourier import LBPFourierHistogram as LBPFourierHistogram
 from ._gabor import GaborLBPHistogram as GaborLBPHistogram
@@ -14,3 +14,4 @@ from ._monogenic import MonogenicLBPHistogram as MonogenicLBPHistogram
 from ._mrelbp import MRELBPHistogram as MRELBPHistogram
 from ._patterns import PCAPatternMap as PCAPatternMap
 from ._textons import MR8TextonHistogram as MR8TextonHistogram
+from ._texture import TextureFeatures as TextureFeatures

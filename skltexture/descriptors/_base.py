@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._base import FeatureExtractor
-from .._images import Picture
-from ._counting import LabelMap, histogram
+from .._input.images import Picture
+from .._operators.counting import LabelMap, histogram
 
 
 class Descriptor(FeatureExtractor):

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import kernel
+from .._operators.counting import LabelMap
+from .._operators.filters import TIE, check_sigmas, gaussian_derivatives, standardize
+from .._operators.holes import skip_holes
+from .._operators.jit import kernel
 from ._base import Descriptor
-from ._counting import LabelMap, skip_holes
-from ._filters import TIE, check_sigmas, gaussian_derivatives, standardize
 
 _CLASSES = ("slope", "darkblob", "lightblob", "darkline", "lightline", "saddle")
 _ROOT_HALF = np.float32(math.sqrt(0.5))

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_choice
-from .._jit import kernel
-from ._counting import LabelMap, skip_margin
-from ._filters import TIE, counted_mean, moments
-from ._mappings import to_labels
+from .._operators.counting import LabelMap, skip_margin
+from .._operators.filters import TIE, counted_mean, moments
+from .._operators.jit import kernel, scratch
+from .._operators.mappings import to_labels
+from .._operators.rings import RUN, flush, ring_for, rounding, sample_run, tie_floor
 from ._neighborhoods import RingDescriptor
-from ._ring import RUN, flush, ring_for, rounding, sample_run, scratch, tie_floor
 
 # Each variant's histograms, and the parts that each counts jointly, fastest varying first.
 _VARIANTS = {"S/M/C": ("SMC",), "S/M": ("SM",), "S_M/C": ("S", "MC")}

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_real
-from .._images import Picture
-from .._stream import Stream
-from ._counting import LabelMap, histogram, skip_margin
-from ._lbp import lbp_labels
-from ._mappings import to_smallest_rotation
+from .._input.images import Picture
+from .._operators.counting import LabelMap, histogram, skip_margin
+from .._operators.mappings import to_smallest_rotation
+from .._operators.rings import lbp_labels, ring_for, sign_codes
+from .._running.stream import Stream
 from ._neighborhoods import RingDescriptor
-from ._ring import ring_for, sign_codes
 
 _MAX_POINTS_FOR_TABLE = 16
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._counting import LabelMap
-from ._lbp import lbp_labels
+from .._operators.counting import LabelMap
+from .._operators.rings import lbp_labels
 from ._neighborhoods import RingDescriptor
 
 

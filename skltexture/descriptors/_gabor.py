@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_integer, check_real
-from ._counting import LabelMap, skip_holes
-from ._filters import TIE, standardize
+from .._operators.counting import LabelMap
+from .._operators.filters import TIE, standardize
+from .._operators.holes import skip_holes
+from .._operators.mappings import n_labels
+from .._operators.rings import lbp_labels, ring_margin
 from ._gabor_bank import gabor_magnitudes
-from ._lbp import lbp_labels
-from ._mappings import n_labels
 from ._neighborhoods import RingDescriptor
-from ._ring import ring_margin
 
 
 class GaborLBPHistogram(RingDescriptor):

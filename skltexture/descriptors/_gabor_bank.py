@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._borders import mirror, reflect
-from .._jit import fused_kernel, inline, kernel
-from ._filters import gaussian, tap_pair
-from ._ring import scratch
+from .._operators.borders import mirror, reflect
+from .._operators.filters import gaussian, tap_pair
+from .._operators.jit import fused_kernel, inline, kernel, scratch
 
 # Between the two passes a plane is kept as upright strips, one after another, so that all the
 # pixels under a long filter stay in the first-level cache.

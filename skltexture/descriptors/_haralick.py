@@ -8,9 +8,9 @@ import numpy as np
 
 from .._base import FeatureExtractor
 from .._checks import check_choice, check_flag, check_integer, check_real, is_sequence
-from .._images import Picture
-from .._jit import inline, kernel
-from .._limits import MAX_MAGNITUDE, MAX_RADIUS
+from .._input.images import Picture
+from .._input.limits import MAX_MAGNITUDE, MAX_RADIUS
+from .._operators.jit import inline, kernel
 
 STATISTICS = (
     *("contrast", "dissimilarity", "homogeneity", "ASM", "energy", "correlation"),

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_choice, check_flag, check_real
-from .._images import as_picture
-from .._jit import brief_kernel
-from ._counting import LabelMap, skip_margin
-from ._mappings import check_mapping, n_labels, to_smallest_rotation
+from .._input.images import as_picture
+from .._operators.counting import LabelMap, skip_margin
+from .._operators.jit import brief_kernel
+from .._operators.mappings import check_mapping, n_labels, to_smallest_rotation
+from .._operators.rings import check_neighborhood, lbp_labels, ring_for, ring_margin, sign_codes
 from ._neighborhoods import RingDescriptor
-from ._ring import check_neighborhood, ring_for, ring_margin, sign_codes
 
 
 def lbp_map(image: Any, n_points: int = 8, radius: float = 1, mapping: str = "u2") -> np.ndarray:
@@ -52,15 +52,6 @@ def lbp_map(image: Any, n_points: int = 8, radius: float = 1, mapping: str = "u2
     if mapping == "ri":
         to_smallest_rotation(codes.ravel(), n_points)
     return skip_margin(codes.astype(np.int64), plane, ring_margin(radius))
-
-
-def lbp_labels(
-    plane: np.ndarray, n_points: int, radius: float, mapping: str, slack: float = 0.0
-) -> LabelMap:
-    """Return a checked plane's LBP label map."""
-    ring = ring_for(plane, n_points, radius)
-    labels = sign_codes(plane, ring, slack, mapping).view(np.int32)
-    return LabelMap(skip_margin(labels, plane, ring.margin), n_labels(mapping, n_points))
 
 
 class VarianceLBPHistogram(RingDescriptor):

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import kernel
-from ._counting import LabelMap, skip_margin
-from ._filters import moments
-from ._mappings import n_labels, to_labels
+from .._operators.counting import LabelMap, skip_margin
+from .._operators.filters import moments
+from .._operators.jit import kernel, scratch
+from .._operators.mappings import n_labels, to_labels
+from .._operators.rings import RUN, flush, ring_for, rounding, sample_run, tie_floor
 from ._neighborhoods import RingDescriptor
-from ._ring import RUN, flush, ring_for, rounding, sample_run, scratch, tie_floor
 
 _DEVIATION = 20  # The paper rescales every image to this standard deviation.
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .._jit import kernel
+from .._operators.counting import LabelMap
+from .._operators.filters import TIE, check_sigmas, counted_mean, gaussian_derivatives, standardize
+from .._operators.holes import skip_holes
+from .._operators.jit import kernel
 from ._base import Descriptor
-from ._counting import LabelMap, skip_holes
-from ._filters import TIE, check_sigmas, counted_mean, gaussian_derivatives, standardize
 
 # The paper cuts two arctangents into equal parts. Comparing with the cuts' tangents is the same.
 _SHAPE_CUT = np.float32(math.tan(math.pi / 6))

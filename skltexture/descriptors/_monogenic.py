@@ -9,13 +9,13 @@ import numpy as np
 import scipy.fft
 
 from .._checks import check_integer, check_real
-from .._jit import kernel
-from .._limits import MAX_RADIUS
-from ._counting import LabelMap, skip_holes
-from ._filters import TIE, standardize
-from ._lbp import lbp_labels
+from .._input.limits import MAX_RADIUS
+from .._operators.counting import LabelMap
+from .._operators.filters import TIE, standardize
+from .._operators.holes import skip_holes
+from .._operators.jit import kernel
+from .._operators.rings import lbp_labels, ring_margin
 from ._neighborhoods import RingDescriptor
-from ._ring import ring_margin
 
 # Past this value of 2 pi rho w, a band-pass filter is below a millionth of its peak.
 _STOP_BAND = 20.5

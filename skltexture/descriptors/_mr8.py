@@ -6,8 +6,8 @@ import math
 import numpy as np
 import scipy.fft
 
-from .._jit import kernel, unmasked
-from ._filters import TIE
+from .._operators.filters import TIE
+from .._operators.jit import kernel, unmasked
 
 RADIUS = 24
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_integer, is_sequence
-from .._jit import kernel
-from .._limits import MAX_POINTS
+from .._input.limits import MAX_POINTS
+from .._operators.counting import LabelMap, skip_margin
+from .._operators.filters import TIE, counted_mean, standardize
+from .._operators.jit import kernel, scratch
+from .._operators.mappings import to_labels
+from .._operators.median import MAX_WINDOW, median
+from .._operators.rings import RUN, ring_for, sample_run
 from ._base import Descriptor
 from ._clbp import join_codes
-from ._counting import LabelMap, skip_margin
-from ._filters import TIE, counted_mean, standardize
-from ._mappings import to_labels
-from ._median import MAX_WINDOW, median
-from ._ring import RUN, ring_for, sample_run, scratch
 
 
 class MRELBPHistogram(Descriptor):

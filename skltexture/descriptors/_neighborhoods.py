@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._checks import is_sequence
-from .._images import Picture
-from .._limits import MAX_BINS
+from .._input.images import Picture
+from .._input.limits import MAX_BINS
+from .._operators.mappings import check_mapping, n_labels
+from .._operators.rings import check_neighborhood, ring_margin
 from ._base import Descriptor
-from ._mappings import check_mapping, n_labels
-from ._ring import check_neighborhood, ring_margin
 
 
 class RingDescriptor(Descriptor):

@@ -8,13 +8,13 @@ from sklearn.utils import check_random_state
 
 from .._base import FeatureExtractor, ImageTransformer
 from .._checks import check_choice, check_flag, check_integer, is_integer
-from .._images import Picture
-from .._limits import MAX_PATCH_SIZE
-from .._stream import Stream
+from .._input.images import Picture
+from .._input.limits import MAX_PATCH_SIZE
+from .._operators.counting import LabelMap
+from .._operators.matching import MATCHES, match_templates
+from .._operators.templates import learn_templates, natural_templates
+from .._running.stream import Stream
 from ._base import Descriptor
-from ._counting import LabelMap
-from ._matching import MATCHES, match_templates
-from ._templates import learn_templates, natural_templates
 
 _MAX_TEMPLATES = MAX_PATCH_SIZE**2
 _MAX_SAMPLED_PIXELS = 10**8

@@ -10,14 +10,14 @@ from sklearn.utils import check_random_state, column_or_1d
 from threadpoolctl import threadpool_limits
 
 from .._checks import check_integer
-from .._images import Picture
-from .._jit import fused_kernel, inline
-from .._stream import Stream
+from .._input.images import Picture
+from .._operators.counting import LabelMap, histogram
+from .._operators.filters import standardize
+from .._operators.holes import skip_holes
+from .._operators.jit import fused_kernel, inline, scratch
+from .._running.stream import Stream
 from ._base import Descriptor
-from ._counting import LabelMap, histogram, skip_holes
-from ._filters import standardize
 from ._mr8 import RADIUS, mr8_responses
-from ._ring import scratch
 
 _HOLE_MARGIN = 12  # The longest filter's standard deviation.
 _MAX_TEXTONS = 4096  # Per class.

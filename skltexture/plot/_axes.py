@@ -1,22 +1,10 @@
 """What the plots share: getting axes, and showing an image on them."""
 
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from .._display import for_display
-
-
-def pyplot() -> ModuleType:
-    """Import matplotlib, which is optional."""
-    try:
-        from matplotlib import pyplot
-    except ImportError as error:
-        raise ImportError(
-            "Pictures need matplotlib. Install it with: pip install 'skltexture[plot]'"
-        ) from error
-    return pyplot
+from .._operators.display import for_display, pyplot
 
 
 def one_axes(ax: Any) -> Any:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_real
-from .._display import label_colours, overlay
+from .._operators.display import label_colours, overlay, pyplot
 from ..descriptors import PCAPatternMap
-from ._axes import one_axes, panels, pyplot, show
+from ._axes import one_axes, panels, show
 
 _MAX_LABELS = 4096
 _MAX_LEGEND_ENTRIES = 20

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._images import as_array, as_picture
+from .._input.images import as_array, as_picture
 from ..decomposition import bemd, support_points
 from ._axes import one_axes, panels, show, show_image
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_integer
-from .._images import as_items
+from .._input.images import as_items
 from ._axes import panels, show_image
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import cross_val_score
 
+from .._operators.display import pyplot
 from ..model_selection import FewShotSplit
-from ._axes import one_axes, pyplot
+from ._axes import one_axes
 
 _MAX_ANNOTATED_CELLS = 200
 

@@ -3,9 +3,9 @@
 import numpy as np
 from PIL import Image
 
-from .._jit import kernel
-from ..descriptors._counting import LabelMap
-from ..descriptors._filters import gaussian
+from .._operators.counting import LabelMap
+from .._operators.filters import gaussian
+from .._operators.jit import kernel
 from ._cells import Grid, Layer, fill_cells, group_means
 from ._windows import kernel_arrays
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage
 from sklearn.utils.extmath import randomized_svd
 
-from .._jit import kernel
-from ..descriptors._counting import LabelMap
+from .._operators.counting import LabelMap
+from .._operators.jit import kernel
 from ._windows import kernel_arrays
 
 CELLS_PER_WINDOW = 4

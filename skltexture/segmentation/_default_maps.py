@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._borders import mirror
-from .._images import Picture
-from .._jit import kernel
-from ..descriptors._counting import LabelMap
-from ..descriptors._filters import TIE, fill_holes, gaussian, moments
-from ..descriptors._lbp import lbp_labels
-from ..descriptors._matching import match_templates
-from ..descriptors._templates import natural_templates
+from .._input.images import Picture
+from .._operators.borders import mirror
+from .._operators.color import opponent_colors
+from .._operators.counting import LabelMap
+from .._operators.filters import TIE, gaussian, moments
+from .._operators.holes import fill_holes
+from .._operators.jit import kernel
+from .._operators.matching import match_templates
+from .._operators.rings import lbp_labels
+from .._operators.templates import natural_templates
 from ._cells import Layer
 
 # Wider patterns blur boundaries into strips that pass for textures, so they weigh less.
@@ -24,14 +26,6 @@ _COLOUR_IMPORTANCE = 0.6
 # Narrower bins would blow up a slight tint or gradient. In deviations, and in chromaticity.
 _BRIGHTNESS_STEP = 0.5
 _COLOUR_STEP = 0.02
-
-
-def has_colour(picture: Picture) -> bool:
-    """Say whether any pixel with data is not grey."""
-    if picture.rgb is None:
-        return False
-    red, green, blue = np.moveaxis(picture.rgb, 2, 0)
-    return bool((((red != green) | (green != blue)) & ~np.isnan(picture.planes[0])).any())
 
 
 def default_maps(
@@ -111,8 +105,9 @@ def _chromaticities(
     if "dark" not in edges:  # The hue of a nearly black pixel is noise.
         edges["dark"] = np.array([0.1 * total.sum(dtype=float) / np.count_nonzero(total)])
     total += float(edges["dark"][0])
-    yield "red-green", (red - green) / total
-    yield "yellow-blue", (red + green - 2 * blue) / total
+    redness, yellowness = opponent_colors(red, green, blue)
+    yield "red-green", redness / total
+    yield "yellow-blue", 2 * yellowness / total
 
 
 def _sample(values: np.ndarray) -> np.ndarray:

@@ -6,12 +6,10 @@ import numpy as np
 from sklearn.base import clone
 
 from .._checks import check_choice, check_integer
-from .._images import Picture
-from .._limits import MAX_PATCH_SIZE
-from ..descriptors._base import Descriptor
-from ..descriptors._counting import LabelMap
-from ..descriptors._lbp import VarianceLBPHistogram
-from ..descriptors._patterns import PCAPatternMap
+from .._input.images import Picture
+from .._input.limits import MAX_PATCH_SIZE
+from .._operators.counting import LabelMap
+from ..descriptors import Descriptor, PCAPatternMap, VarianceLBPHistogram
 
 _MAX_BINS = 2**14
 

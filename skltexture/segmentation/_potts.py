@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._jit import kernel
+from .._operators.jit import kernel
 
 # The four neighbours that come later in reading order. A diagonal step crosses more boundaries.
 _STEPS = np.array([(0, 1), (1, -1), (1, 0), (1, 1)])

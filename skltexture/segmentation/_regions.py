@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._operators.kmeans import kmeans, nearest_centres
 from ._cells import smooth
 from ._discriminants import Cells, Model, renumber
-from ._kmeans import kmeans, nearest_centres
 from ._merging import merge_costs
 
 _N_PIECES = 24

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ._labels import as_labels
+from .._input.labels import as_labels
 
 _MAX_PAIRS = 4096**2
 

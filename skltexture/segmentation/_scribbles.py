@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._images import Picture
-from ..descriptors._counting import LabelMap
+from .._input.images import Picture
+from .._input.labels import as_labels
+from .._operators.counting import LabelMap
 from ._cells import Grid, fill_cells
-from ._labels import as_labels
 
 MAX_SEGMENTS = 64
 

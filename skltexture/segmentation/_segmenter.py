@@ -10,10 +10,12 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice, check_flag, check_integer, check_real
-from .._images import Picture, as_picture
+from .._input.images import Picture, as_picture
+from .._operators.color import has_color
+from .._stored import Stored
 from ._boundaries import pixel_labels
 from ._cells import MAX_FITTED_CELLS, Grid, Layer, automatic_window, cell_features, main_directions
-from ._default_maps import default_maps, has_colour
+from ._default_maps import default_maps
 from ._discriminants import Cells, Model
 from ._features import descriptor_maps, fit_descriptors, sorts
 from ._regions import find_segments, grow_marks
@@ -26,7 +28,7 @@ _SMALLEST_SIDE = 8
 _MAX_COSTS = 2**25  # Cells times textures.
 
 
-class TextureSegmenter(BaseEstimator):
+class TextureSegmenter(Stored, BaseEstimator):
     """Split one grey or colour image into its textures, with no labels or with a few scribbles.
 
     Local patterns and colours are counted in small cells. The cells are clustered into too many
@@ -256,7 +258,7 @@ class TextureSegmenter(BaseEstimator):
         self, picture: Picture, wanted: int | None, marks: np.ndarray | None, random: Any
     ) -> np.ndarray:
         grid = Grid(picture.planes.shape[1:], self.window_).require(MAX_FITTED_CELLS)
-        layers = self._layers(picture, has_colour(picture))
+        layers = self._layers(picture, has_color(picture))
         features, measured = cell_features(grid, layers)
         self.projection_ = main_directions(features, measured)
         cells = Cells(features @ self.projection_, measured)

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._images import Picture, as_picture
-from .._stream import as_stream
-from ._default_maps import has_colour
+from .._input.images import Picture, as_picture
+from .._operators.color import has_color
+from .._running.stream import as_stream
 from ._units import full_scale
 
 _MAX_IMAGES = 32
@@ -48,6 +48,6 @@ def _crop(picture: Picture, side: int, data_range: float | None) -> np.ndarray:
         for middle, length in zip(middles, grey.shape, strict=True)
     )
     square = np.s_[top : top + side, left : left + side]
-    pixels = picture.rgb if picture.rgb is not None and has_colour(picture) else grey[..., None]
+    pixels = picture.rgb if picture.rgb is not None and has_color(picture) else grey[..., None]
     unit = full_scale(picture, None) if data_range is None else 1.0
     return np.where(has_data[square][..., None], pixels[square] / np.float32(unit), np.nan)

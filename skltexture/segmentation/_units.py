@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from .._images import Picture
-from ..descriptors._filters import moments
+from .._input.images import Picture
+from .._input.units import integer_white
+from .._operators.filters import moments
 
 
 def full_scale(picture: Picture, data_range: float | None) -> float:
     """Return the value of white."""
     if data_range is not None:
         return float(data_range)
-    is_small_integer = picture.dtype.kind in "iu" and picture.dtype.itemsize <= 2
-    return 256.0**picture.dtype.itemsize - 1 if is_small_integer else 1.0
+    return integer_white(picture.dtype) or 1.0
 
 
 def check_units(picture: Picture, fitted_scale: float, fitted_moments: np.ndarray) -> None:

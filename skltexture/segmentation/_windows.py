@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_integer
-from .._jit import inline, kernel
-from .._limits import MAX_BINS
-from ..descriptors._counting import LabelMap
-from ._labels import as_labels
+from .._input.labels import as_labels
+from .._input.limits import MAX_BINS
+from .._operators.counting import LabelMap
+from .._operators.jit import inline, kernel
 
 _MAX_OUTPUT = 2**31
 _NO_WEIGHTS = np.empty((0, 0), np.float32)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._jit import kernel, unmasked
-from ..descriptors._counting import LabelMap
-from ._kmeans import kmeans, nearest_centres
+from .._operators.counting import LabelMap
+from .._operators.jit import kernel, unmasked
+from .._operators.kmeans import kmeans, nearest_centres
 from ._windows import SlidingWindows
 
 _N_SAMPLES = 4096

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skltexture._base import FeatureExtractor
+from skltexture._operators.resampling import rescale
 from skltexture.classification import (
     AlteredView,
     TextureClassifier,
@@ -20,7 +21,6 @@ from skltexture.classification import (
     make_texture_classifier,
 )
 from skltexture.descriptors import LETRISTHistogram, VarianceLBPHistogram
-from skltexture.preprocessing import rescale
 
 NAMES = ["brick", "grass", "gravel"]
 PHOTOS = [getattr(skimage.data, name)() for name in NAMES]

@@ -7,7 +7,9 @@ from hypothesis.extra.numpy import arrays
 from scipy import ndimage, special
 from sklearn.exceptions import NotFittedError
 
-from skltexture.classification import TextureFeatures, _color, _jet
+from skltexture import TextureFeatures
+from skltexture.descriptors import _texture_color as _color
+from skltexture.descriptors import _texture_jet as _jet
 from tests.plain import jet as plain
 
 COLOR = ["hue", "color"]

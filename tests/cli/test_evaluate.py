@@ -16,8 +16,8 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.utils import Bunch
 
 from skltexture import make_vsbemd_lbp
-from skltexture._images import as_picture
-from skltexture._stream import as_stream
+from skltexture._input.images import as_picture
+from skltexture._running.stream import as_stream
 from skltexture.cli import _search, _splits, _study
 from skltexture.datasets import load_folder, load_textures, make_texture
 

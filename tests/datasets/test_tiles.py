@@ -5,7 +5,8 @@ import pytest
 import skimage.data
 from PIL import Image
 
-from skltexture import VarianceLBPHistogram, _images
+from skltexture import VarianceLBPHistogram
+from skltexture._input import images as _images
 from skltexture.datasets import _tiles, extract_tiles, load_folder
 
 

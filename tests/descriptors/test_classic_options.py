@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from skltexture._operators.filters import standardize
 from skltexture.descriptors import (
     BIFHistogram,
     CLBPHistogram,
@@ -20,7 +21,6 @@ from skltexture.descriptors import (
     MRELBPHistogram,
     VarianceLBPHistogram,
 )
-from skltexture.descriptors._filters import standardize
 from skltexture.descriptors._mr8 import mr8_responses
 from tests.plain import descriptors as plain
 

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from skltexture import LabelMap
-from skltexture._borders import mirror
-from skltexture.descriptors._counting import histogram, skip_margin
+from skltexture._operators.borders import mirror
+from skltexture._operators.counting import histogram, skip_margin
 
 
 @given(st.sampled_from([1, 7, 1024, 5000]), st.integers(1, 30), st.booleans(), st.integers(0, 99))

@@ -4,15 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage, signal
 
-from skltexture.descriptors._filters import (
-    fill_holes,
-    gaussian,
-    gaussian_derivatives,
-    moments,
-    standardize,
-)
+from skltexture._operators.filters import gaussian, gaussian_derivatives, moments, standardize
+from skltexture._operators.holes import fill_holes
+from skltexture._operators.median import MAX_WINDOW, median
 from skltexture.descriptors._gabor_bank import gabor_magnitudes
-from skltexture.descriptors._median import MAX_WINDOW, median
 from tests.plain import descriptors as plain
 
 SCIPY_MODES = {"edge": "nearest", "reflect": "mirror", "symmetric": "reflect"}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skltexture.descriptors._filters import gaussian_derivatives
+from skltexture._operators.filters import gaussian_derivatives
 
 
 def invariants(plane, sigma):

@@ -16,7 +16,7 @@ from skltexture import (
     plot,
     support_points,
 )
-from skltexture._display import for_display, label_colours
+from skltexture._operators.display import for_display, label_colours
 
 matplotlib.use("agg")
 

@@ -1,0 +1,24 @@
+"""The sizes past which input is refused. docs/input.md lists them for users."""
+
+# The triangulation's integer predicates fit in 64 bits up to these two.
+MAX_PIXELS = 160_000_000
+MAX_SIDE = 65_536
+
+MAX_PLANES = 64
+MAX_POINTS = 32
+MAX_RADIUS = 256
+MAX_PATCH_SIZE = 64
+MAX_BINS = 2**20
+MIN_TEXTURE_SIDE = 16  # For TextureFeatures.
+
+# Sums and differences of larger values overflow in float32.
+MAX_MAGNITUDE = 1e30
+
+
+def check_image_size(height: int, width: int) -> None:
+    """Refuse an image that is too large, before anything is allocated for it."""
+    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+        raise ValueError(
+            f"{height} x {width} pixels is past the limit of {MAX_PIXELS:,} pixels and "
+            f"{MAX_SIDE:,} a side. Crop the image, scale it down or cut it into tiles."
+        )

@@ -1,0 +1,20 @@
+"""Whether an image has colour, and its opponent colours."""
+
+import numpy as np
+
+from .._input.images import Picture
+
+
+def has_color(picture: Picture) -> bool:
+    """Say whether any pixel that has data is not grey."""
+    if picture.rgb is None:
+        return False
+    red, green, blue = np.moveaxis(picture.rgb, 2, 0)
+    return bool((((red != green) | (green != blue)) & ~np.isnan(picture.planes[0])).any())
+
+
+def opponent_colors(
+    red: np.ndarray, green: np.ndarray, blue: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return red against green, and yellow against blue. Both are zero for grey."""
+    return red - green, (red + green) / 2 - blue

@@ -1,0 +1,102 @@
+"""k-means on a few thousand points. scikit-learn's takes longer than all of Zeng's method."""
+
+import math
+
+import numpy as np
+
+from .jit import kernel, summing_kernel, unmasked
+
+_RUN = 512  # Points at a time, so that their distances stay in the first-level cache.
+
+
+def kmeans(
+    points: np.ndarray, n_clusters: int, random: np.random.RandomState, n_starts: int, n_steps: int
+) -> np.ndarray:
+    """Return the best centres of several starts, for float32 points of shape (dimensions, n).
+
+    There are fewer than ``n_clusters`` if there are fewer distinct points.
+    """
+    points = np.ascontiguousarray(points, np.float32)
+    best, lowest = points[:, :1].T, np.inf
+    for _ in range(n_starts):
+        centres = _spread_centres(points, n_clusters, random)
+        inertia = _move_centres(points, centres, n_steps)
+        if inertia < lowest:
+            best, lowest = centres, inertia
+    return best
+
+
+def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each point's nearest centre, or -1 if it holds a NaN, and the squared distance."""
+    labels, distances = np.empty(points.shape[1], np.int32), np.empty(points.shape[1], np.float32)
+    _assign(
+        np.ascontiguousarray(points, np.float32),
+        np.require(centres, np.float32, ["C", "W"]),
+        labels,
+        distances,
+    )
+    return labels, distances
+
+
+def _spread_centres(
+    points: np.ndarray, n_clusters: int, random: np.random.RandomState
+) -> np.ndarray:
+    """Seed as k-means++ does: each centre is drawn by its squared distance from the others."""
+    chosen = [random.randint(points.shape[1])]
+    gaps = np.full(points.shape[1], np.inf)
+    while len(chosen) < n_clusters:
+        np.minimum(gaps, nearest_centres(points, points[:, chosen[-1:]].T)[1], out=gaps)
+        odds = gaps.cumsum()
+        if not 0 < odds[-1] < math.inf:
+            break
+        chosen.append(int(odds.searchsorted((1 - random.random_sample()) * odds[-1])))
+    return np.ascontiguousarray(points[:, chosen].T)
+
+
+@summing_kernel
+def _assign(
+    points: np.ndarray, centres: np.ndarray, labels: np.ndarray, distances: np.ndarray
+) -> None:
+    squares = np.empty(_RUN, np.float32)
+    for start in range(0, len(labels), _RUN):
+        winners, records = labels[start : start + _RUN], distances[start : start + _RUN]
+        winners.fill(-1)
+        records.fill(np.inf)
+        for cluster in range(len(centres)):
+            squares.fill(0)
+            for dimension in range(len(points)):
+                values, centre = points[dimension, start:], centres[cluster, dimension]
+                for x in range(len(winners)):
+                    gap = values[x] - centre
+                    squares[x] += gap * gap
+            for x in range(len(winners)):
+                square, record, winner = squares[x], records[x], winners[x]
+                records[x] = unmasked(square if square < record else record)
+                winners[x] = max(winner, np.int32(cluster if square < record else -1))
+
+
+@kernel
+def _move_centres(points: np.ndarray, centres: np.ndarray, n_steps: int) -> float:
+    """Run Lloyd's algorithm in place, and return the sum of squared distances."""
+    n_dimensions, n_points = points.shape
+    labels, previous = np.empty(n_points, np.int32), np.full(n_points, -1, np.int32)
+    distances = np.empty(n_points, np.float32)
+    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+    for _ in range(n_steps):
+        _assign(points, centres, labels, distances)
+        n_moved = 0
+        for point in range(n_points):  # Only the points that change cluster change the sums.
+            if labels[point] != previous[point]:
+                n_moved += 1
+                for cluster, sign in (previous[point], -1), (labels[point], 1):
+                    if cluster >= 0:
+                        sizes[cluster] += sign
+                        for dimension in range(n_dimensions):
+                            sums[cluster, dimension] += sign * points[dimension, point]
+                previous[point] = labels[point]
+        if n_moved == 0:
+            break
+        for cluster in range(len(centres)):
+            for dimension in range(n_dimensions if sizes[cluster] else 0):
+                centres[cluster, dimension] = sums[cluster, dimension] / sizes[cluster]
+    return float(distances.sum())

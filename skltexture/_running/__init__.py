@@ -1,0 +1,1 @@
+"""Running steps over images: streams, chains of steps, workers and the cache."""

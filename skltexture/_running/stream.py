@@ -1,0 +1,244 @@
+"""Runs a chain of steps one image at a time, over workers and through the cache."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from joblib import effective_n_jobs
+from tqdm import tqdm
+
+from .._checks import check_integer, check_n_jobs
+from .._input.images import Picture, as_items, as_picture, file_of, item_name
+from .cache import BusyError, Store, open_store
+from .keys import Content, step_key
+from .workers import BAD_INPUT, in_order, stop_if_cancelled
+
+Result = TypeVar("Result")
+
+_SHARES_PER_WORKER = 4
+# These change how the work is run, and never its result.
+RUN_PARAMETERS = ("n_jobs", "memory", "verbose")
+
+
+class Step(Protocol):
+    """What a stream needs of a transformer."""
+
+    @property
+    def _worth_caching(self) -> bool: ...
+    def _apply(self, item: Any) -> np.ndarray: ...
+    def _cache_state(self) -> dict[str, Any] | None: ...
+
+
+class OwnStep:
+    """One of this library's image steps, which takes a stream in place of a collection."""
+
+    _makes_images: Any = True  # May be a property.
+
+    def _fit(self, X: Any, y: Any) -> "Stream":
+        """Fit, without reading the images just to check them."""
+        raise NotImplementedError
+
+    def _queue(self, X: Any) -> "Stream":
+        """Return the images with this step still to be applied."""
+        raise NotImplementedError
+
+    def transform(self, X: Any) -> Any:
+        """Apply this step to each image."""
+        raise NotImplementedError
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Stream:
+    """Images with steps still to be applied. Nothing is read or computed until it is asked for."""
+
+    items: list[Any]
+    positions: range | list[int]
+    steps: tuple[Step, ...] = ()
+    n_planes: int | None = None  # After the steps, where a fit has recorded it.
+    store: Store | None = None
+    n_jobs: int | None = None
+    verbose: int = 0
+    task_size: int = 64
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self.take([index]).outputs()[0] for index in range(len(self)))
+
+    def but(self, **changes: Any) -> "Stream":
+        """Return a stream that differs in the given fields."""
+        return dataclasses.replace(self, **changes)
+
+    def then(self, step: Step, n_planes: int | None = None) -> "Stream":
+        """Append a step, which puts out ``n_planes`` planes."""
+        return self.but(steps=(*self.steps, step), n_planes=n_planes)
+
+    def take(self, indices: Iterable[int]) -> "Stream":
+        """Keep some images. Errors still give their original positions."""
+        indices = list(indices)
+        return self.but(
+            items=[self.items[index] for index in indices],
+            positions=[self.positions[index] for index in indices],
+        )
+
+    def map(self, function: Callable[[Picture], Result]) -> list[Result]:
+        """Call a function on every image, as the steps leave it."""
+        return self._run(functools.partial(_on_picture, function))
+
+    def outputs(self) -> list[np.ndarray]:
+        """Return what the last step makes of every image."""
+        return self._run(_unchanged)
+
+    def _run(self, finish: Callable[[Any], Result]) -> list[Result]:
+        chain = _Chain(self.steps, self.store, finish)
+        if not hasattr(self.items[0], "path"):
+            return self._spread(chain)
+        # Tiles of one file share its decoding if they come together.
+        order = sorted(range(len(self)), key=lambda index: file_of(self.items[index]))
+        results = self.take(order)._spread(chain)
+        return [results[place] for place in np.argsort(order)]
+
+    def _spread(self, chain: "_Chain") -> list[Any]:
+        workers = effective_n_jobs(self.n_jobs) if len(self) > 1 else 1
+        if workers == 1 and not self.verbose:
+            return chain.run(self.items, self.positions)
+
+        parts = _shrinking_parts(len(self), _SHARES_PER_WORKER * workers, self.task_size)
+        tasks = ((self.items[part], self.positions[part]) for part in parts)
+        results: list[Any] = []
+        with (
+            tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar,
+            in_order(chain.run, tasks, workers) as finished,
+        ):
+            for done in finished:
+                results += done
+                bar.update(len(done))
+        return results
+
+
+def _shrinking_parts(count: int, n_shares: int, largest: int) -> Iterator[slice]:
+    """Give each part a share of what is left, so that all workers finish together."""
+    start = 0
+    while start < count:
+        size = min(-(-(count - start) // n_shares), largest)
+        yield slice(start, start + size)
+        start += size
+
+
+def as_stream(X: Any) -> Stream:
+    """Pass a collection of images through the gate."""
+    if isinstance(X, Stream):
+        return X
+    items = as_items(X)
+    return Stream(items, range(len(items)))
+
+
+def start_stream(X: Any, owner: Any) -> Stream:
+    """Pass X through the gate, to be run with its own settings or else with the owner's."""
+    n_jobs, memory, verbose = (getattr(owner, name, None) for name in RUN_PARAMETERS)
+    check_n_jobs(n_jobs)
+    if not isinstance(verbose, bool | None):
+        check_integer("verbose", verbose, 0)
+    images = as_stream(X)
+    return images.but(
+        store=images.store or open_store(memory),
+        n_jobs=images.n_jobs or n_jobs,
+        verbose=images.verbose or verbose or 0,
+    )
+
+
+def gather_images(images: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
+    """Return one array if all shapes agree, else the list. The list is used up."""
+    # Bytes among 16-bit images would turn dark if they were promoted.
+    if len({(image.shape, image.dtype.kind == "f" or image.dtype) for image in images}) > 1:
+        return images
+    if any(np.ma.isMaskedArray(image) for image in images):
+        return np.ma.stack(images)
+    if len(images) == 1 and images[0].flags.owndata:
+        return images[0][None]
+    dtype = np.result_type(*{image.dtype for image in images})
+    stack = np.empty((len(images), *images[0].shape), dtype)
+    for row in stack[::-1]:  # Each is freed once copied, so the images are not in memory twice.
+        row[...] = images.pop()
+    return stack
+
+
+class _Chain:
+    """The part of a stream that a worker is sent."""
+
+    def __init__(
+        self, steps: tuple[Step, ...], store: Store | None, finish: Callable[[Any], Any]
+    ) -> None:
+        self.steps, self.store, self.finish = steps, store, finish
+        self.keys: dict[int, str] = {}  # By the number of steps done, for outputs worth storing.
+        key: str | None = None
+        for done, step in enumerate(steps if store else (), start=1):
+            key = step_key(key, type(step), step._cache_state())
+            if key is None:
+                break
+            if step._worth_caching:
+                self.keys[done] = key
+
+    def run(self, items: list[Any], positions: range | list[int]) -> list[Any]:
+        """Process some images. Those that another worker has claimed are left for last."""
+        results: dict[int, Any] = {}
+        for wait in (False, True):
+            for index, item in enumerate(items):
+                if index in results:
+                    continue
+                stop_if_cancelled()
+                try:
+                    results[index] = self._result(item, positions[index], wait)
+                except BusyError:
+                    pass
+                except BAD_INPUT:
+                    if not wait and len(results) < index:
+                        break  # One that was left for last may be the first bad one.
+                    raise
+        return [results[index] for index in range(len(items))]
+
+    def _result(self, item: Any, position: int, wait: bool) -> Any:
+        """Process one image, and name it in an error."""
+        try:
+            return self.finish(self._output(item, wait))
+        except ValueError as error:
+            name = item_name(item, position)
+            if name in str(error):
+                raise
+            raise ValueError(f"{name}: {error}") from error
+
+    def _output(self, item: Any, wait: bool) -> Any:
+        done = max(self.keys, default=0)
+        if self.store is not None and done:
+            item = self._through_cache(self.store, Content(item), done, wait)
+        for step in self.steps[done:]:
+            item = step._apply(item)
+        return item
+
+    def _through_cache(self, store: Store, content: Content, done: int, wait: bool) -> np.ndarray:
+        """Return the output of the first ``done`` steps, from the latest one that is stored."""
+
+        def compute() -> np.ndarray:
+            return self.steps[done - 1]._apply(self._through_cache(store, content, done - 1, wait))
+
+        if done not in self.keys:
+            return compute() if done else content.array()
+        key = content.digest + self.keys[done]
+        if (output := store.read(key)) is not None:
+            return output
+        if done > min(self.keys):  # What follows the first stored step costs less than a lock.
+            return store.write(key, compute())
+        with store.claim(content.digest, wait=wait):
+            output = store.read(key)
+            return store.write(key, compute()) if output is None else output
+
+
+def _on_picture(function: Callable[[Picture], Result], item: Any) -> Result:
+    return function(as_picture(item))
+
+
+def _unchanged(item: Any) -> Any:
+    return item

@@ -1,0 +1,57 @@
+"""Grids of the combinations that Pan and Tang compare."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+from .._checks import check_integer, is_integer, is_sequence
+
+_MAX_GRID_HISTOGRAMS = 16
+
+
+def combination_grid(
+    modes: Sequence[int] = (0, 1),
+    neighborhoods: Sequence[tuple[int, float]] = ((8, 1), (16, 2)),
+    **crossed: Any,
+) -> dict[str, Any]:
+    """Make a ``param_grid`` for `make_vsbemd_lbp` with every non-empty set of (mode, P, R).
+
+    Parameters
+    ----------
+    modes : list of int, default=(0, 1)
+        The modes to choose from, with -1 for the residue.
+    neighborhoods : list of (P, R), default=((8, 1), (16, 2))
+        The neighbourhoods to choose from on each. There may be up to 16 (mode, P, R) in all.
+    **crossed : lists
+        Further parameters to cross with the sets, such as ``bemd__saddle_radius=[1, 2]``.
+
+    Returns
+    -------
+    dict
+        By default 15 candidates, which include every row of Pan and Tang's Table II.
+
+    Examples
+    --------
+    >>> from sklearn.model_selection import ParameterGrid
+    >>> from skltexture import combination_grid
+    >>> len(ParameterGrid(combination_grid(bemd__saddle_radius=[1, 2])))
+    30
+    """
+    if not (is_sequence(modes) and all(map(is_integer, modes))):
+        raise ValueError(f"modes must be a list of integers such as [0, 1], got {modes!r}.")
+    if not (is_sequence(neighborhoods) and all(map(is_sequence, neighborhoods))):
+        raise ValueError(f"neighborhoods must be a list such as [(8, 1)], got {neighborhoods!r}.")
+    n_histograms = len(modes) * len(neighborhoods)
+    check_integer("len(modes) * len(neighborhoods)", n_histograms, 1, _MAX_GRID_HISTOGRAMS)
+    subsets = [
+        subset
+        for size in range(len(neighborhoods) + 1)
+        for subset in itertools.combinations(map(tuple, neighborhoods), size)
+    ]
+    grid: dict[str, Any] = {
+        "select__modes": [tuple(modes)],
+        "lbp__neighborhoods": list(filter(any, itertools.product(subsets, repeat=len(modes)))),
+    }
+    if max(modes) >= 2:
+        grid["bemd__n_modes"] = [max(modes) + 1]
+    return grid | crossed

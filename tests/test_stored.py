@@ -1,0 +1,87 @@
+"""Models that a release has stored open, and give the answers that they gave then."""
+
+import pickle
+import pickletools
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import BaseEstimator, clone
+
+import skltexture
+from skltexture import _stored
+from tests.stored.answers import answers
+
+FOLDER = Path(__file__).parent / "stored"
+FILES = sorted(FOLDER.glob("format*/*.joblib"))
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+
+
+@pytest.fixture(params=FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def file(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # One model has a cache.
+    return request.param
+
+
+def assert_answers_hold(model, file):
+    with (
+        np.load(file.parent / "answers.npz") as stored,
+        np.load(file.parent / "inputs.npz") as data,
+    ):
+        keys = [key.split() for key in stored if key.split()[0] == file.stem]
+        found = answers(model, data[keys[0][1]], [method for *_, method in keys])
+        for key in keys:
+            answer = found[key[2]]
+            expected = stored[" ".join(key)]
+            # Processors round differently, which moves a pixel here and there to another label.
+            if expected.dtype.kind == "f":
+                assert abs(answer - expected).sum() <= 1e-3 * abs(expected).sum(), key
+            elif expected.size > 1000:
+                assert np.mean(answer == expected) > 0.999, key
+            else:
+                assert_array_equal(answer, expected)
+
+
+def test_a_stored_model_gives_its_answers(file):
+    model = joblib.load(file)
+    assert_answers_hold(model, file)
+    assert_answers_hold(pickle.loads(pickle.dumps(model)), file)
+    if isinstance(model, BaseEstimator):
+        assert repr(clone(model)) == repr(model)
+
+
+def test_a_new_pickle_names_nothing_private(file):
+    operations = pickletools.genops(pickle.dumps(joblib.load(file), protocol=2))
+    named = {argument for operation, argument, _ in operations if operation.name == "GLOBAL"}
+    assert {name for name in named if "skltexture" in name} == {"skltexture restore_estimator"}
+
+
+def test_an_old_model_opens_before_the_package_is_imported():
+    code = "import sys, joblib; print(type(joblib.load(sys.argv[1])).__name__)"
+    file = FOLDER / "format0" / "TextureFeatures.joblib"
+    assert subprocess.check_output([sys.executable, "-c", code, file]).strip() == b"TextureFeatures"
+
+
+class OwnLBP(skltexture.VarianceLBPHistogram):
+    pass
+
+
+def test_a_subclass_stays_itself(gravel):
+    model = OwnLBP(normalize="l1").fit([gravel])
+    restored = pickle.loads(pickle.dumps(model))
+    assert type(restored) is OwnLBP
+    assert_allclose(restored.transform([gravel]), model.transform([gravel]))
+
+
+@pytest.mark.parametrize("kind", [skltexture.ChiSquareNN, OwnLBP])
+def test_a_later_format_is_refused(kind, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(_stored, "FORMAT", _stored.FORMAT + 1)
+        data = pickle.dumps(kind())
+    with pytest.raises(ValueError, match="Upgrade skltexture"):
+        pickle.loads(data)
