@@ -1,5 +1,6 @@
 """Chains of image steps that never hold all the intermediate images at once."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -7,36 +8,31 @@ import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, TransformerMixin, clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import ImageTransformer
 from ._checks import check_integer
-from ._running.chaining import Steps, advance, collect
-from ._running.stream import start_stream
+from ._running.chaining import OwnChain, as_plain, run_streamed
+from ._running.stream import Stream, start_stream
 from ._stored import Stored
 
 __all__ = ["Batched", "ImagePipeline"]
 
 
 def _streamed(name: str) -> Callable[..., Any]:
-    """Make a method that streams the image steps, and leaves the others to a plain Pipeline."""
+    """Make a method that does what a plain Pipeline's does, on a stream of the images."""
 
     def method(self: "ImagePipeline", X: Any, *args: Any, **params: Any) -> Any:
-        fits = name.startswith("fit")
-        if not fits:
-            check_is_fitted(self)
-        data, rest = self._advance(X, args[0] if args else params.get("y"), fit=fits)
-        if not rest:
-            return data
-        return getattr(Pipeline(rest, verbose=self.verbose), name)(data, *args, **params)
+        return self._run(name, X, *args, **params)
 
     method.__name__ = name
-    method.__doc__ = f"Stream the images, and call ``{name}`` on the steps that remain."
+    method.__doc__ = f"Stream the images, and otherwise do as a Pipeline's ``{name}``."
     return available_if(lambda self: hasattr(Pipeline(self.steps), name))(method)
 
 
-class ImagePipeline(Stored, Pipeline):
+class ImagePipeline(Stored, OwnChain, Pipeline):
     """A Pipeline that takes each image through all its image steps before it starts the next.
 
     Its answers are those of a plain Pipeline, but only the features of all images are ever in
@@ -45,6 +41,8 @@ class ImagePipeline(Stored, Pipeline):
     Parameters
     ----------
     steps : list of (str, estimator)
+        As in a Pipeline.
+    transform_input : list of str, optional
         As in a Pipeline.
     memory : str, path or ImageCache, optional
         A folder in which to cache each image's modes and features.
@@ -63,9 +61,15 @@ class ImagePipeline(Stored, Pipeline):
     """
 
     def __init__(
-        self, steps: Steps, *, memory: Any = None, n_jobs: int | None = None, verbose: bool = False
+        self,
+        steps: list[tuple[str, Any]],
+        *,
+        transform_input: list[str] | None = None,
+        memory: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
     ) -> None:
-        super().__init__(steps, memory=memory, verbose=verbose)
+        super().__init__(steps, transform_input=transform_input, memory=memory, verbose=verbose)
         self.n_jobs = n_jobs
 
     def __getitem__(self, index: Any) -> Any:
@@ -74,9 +78,7 @@ class ImagePipeline(Stored, Pipeline):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Stream the images, fitting each step in turn."""
-        data, rest = self._advance(X, y, fit=True)
-        if rest:
-            Pipeline(rest, verbose=self.verbose).fit(data, y, **params)
+        self._run("fit", X, y, **params)
         return self
 
     fit_transform = _streamed("fit_transform")
@@ -89,20 +91,24 @@ class ImagePipeline(Stored, Pipeline):
     score = _streamed("score")
     score_samples = _streamed("score_samples")
 
-    def _advance(self, X: Any, y: Any, *, fit: bool) -> tuple[Any, Steps]:
-        if not any(_holds_image_step(step) for _, step in self.steps):
-            return X, self.steps  # A slice that starts after the image steps.
-        data, rest = advance(self.steps, start_stream(X, self), y, fit=fit)
-        return _indexed_like(X, collect(data)), rest
+    def _run(self, method: str, X: Any, *args: Any, **params: Any) -> Any:
+        start = functools.partial(start_stream, owner=self)
+        return run_streamed(as_plain(self), start, method, X, *args, **params)
 
 
-class Batched(
-    Stored, MetaEstimatorMixin, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
-):  # type: ignore[call-arg]
+class Batched(  # type: ignore[call-arg]
+    Stored,
+    OwnChain,
+    MetaEstimatorMixin,
+    TransformerMixin,
+    BaseEstimator,
+    auto_wrap_output_keys=None,
+):
     """Run a chain of image steps on a few images at a time, and keep only its last output.
 
     Memory then stays flat in the number of images. Steps that learn are fitted on a stream of
-    their input. Only another library's transformer that learns from images gets them all at once.
+    their input. The answers are the transformer's own, so another library's step gets all the
+    images at once if it learns from them, or if its output for one depends on the others.
 
     Parameters
     ----------
@@ -149,18 +155,22 @@ class Batched(
         self.memory = memory
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit a clone of the transformer on a collection of images."""
-        self._run(X, y, fit=True)
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit a clone of the transformer on a collection of images, passing it ``params``."""
+        self._run("fit", X, y, **params)
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
         """Fit, and return the chain's last output for the same images."""
-        return _indexed_like(X, collect(self._run(X, y, fit=True)))
+        return self._run("fit_transform", X, y, **params)
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Any, **params: Any) -> Any:
         """Return the chain's last output for a collection of images."""
-        return _indexed_like(X, collect(self._run(X, None, fit=False)))
+        return self._run("transform", X, **params)
+
+    def get_metadata_routing(self) -> Any:
+        """Ask for the metadata that the transformer asks for."""
+        return get_routing_for_object(self.transformer)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
         """Return the transformer's feature names."""
@@ -183,34 +193,22 @@ class Batched(
             check_is_fitted(self.transformer)
         return getattr(self, "transformer_", self.transformer)
 
-    def _run(self, X: Any, y: Any, *, fit: bool) -> Any:
+    def _run(self, method: str, X: Any, *args: Any, **params: Any) -> Any:
         if not hasattr(self.transformer, "transform"):
             raise ValueError(
                 f"transformer must have a transform method, got {self.transformer!r}. Put a "
                 "classifier after Batched, not inside it."
             )
-        transformer = clone(self.transformer) if fit else self._fitted()
-        images = start_stream(X, self)
-        if isinstance(transformer, ImagePipeline):
-            images = start_stream(images, transformer)
-        if not (isinstance(self.batch_size, str) and self.batch_size == "auto"):
-            size = check_integer('batch_size, unless it is "auto",', self.batch_size, 1)
-            images = images.but(task_size=size)
-        data, _ = advance([("transformer", transformer)], images, y, fit=fit)
-        if fit:
+        fits = method != "transform"
+        transformer = clone(self.transformer) if fits else self._fitted()
+        output = run_streamed(transformer, self._start, method, X, *args, **params)
+        if fits:
             self.transformer_ = transformer
-        return data
+        return output
 
-
-def _holds_image_step(step: Any) -> bool:
-    if isinstance(step, ImageTransformer):
-        return True
-    parts = step.get_params().values() if hasattr(step, "get_params") else ()
-    return any(isinstance(part, ImageTransformer) for part in parts)
-
-
-def _indexed_like(X: Any, output: Any) -> Any:
-    """Give a pandas output its pandas input's index, as scikit-learn's transformers do."""
-    if hasattr(X, "iloc") and hasattr(output, "iloc"):
-        output.index = X.index
-    return output
+    def _start(self, X: Any) -> Stream:
+        images = start_stream(X, self)
+        if isinstance(self.batch_size, str) and self.batch_size == "auto":
+            return images
+        size = check_integer('batch_size, unless it is "auto",', self.batch_size, 1)
+        return images.but(task_size=size)

@@ -1,18 +1,28 @@
 import errno
+import functools
+import importlib
 import os
 import pickle
 import shutil
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import filelock
+import imagecodecs
 import numpy as np
+import PIL
 import pytest
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
 
+import skltexture
 from skltexture import BEMDDecomposer, ImageCache, combination_grid, make_vsbemd_lbp
-from skltexture._running import keys as _keys
+from skltexture._base import ImageTransformer
+from skltexture._running import keys
 from skltexture.decomposition import _bemd
 
 
@@ -77,7 +87,7 @@ def test_an_edited_file_misses_even_with_its_size_and_date(gravel, tmp_path):
 
 def test_changed_code_misses(gravel, tmp_path, decompositions, monkeypatch):
     features([gravel], tmp_path)
-    monkeypatch.setattr(_keys, "_package_digest", lambda: "another release")
+    monkeypatch.setattr(keys, "_package_digest", lambda: "another release")
     features([gravel], tmp_path)
     assert len(decompositions) == 2
 
@@ -136,3 +146,122 @@ def test_a_full_or_vanished_disk_changes_nothing(gravel, tmp_path, monkeypatch):
         monkeypatch.setattr(owner, "open", full)
         assert_array_equal(features([gravel], tmp_path / "full"), expected)
     assert not entries(tmp_path / "full")
+
+
+@pytest.mark.parametrize("decoder", [PIL, tifffile, imagecodecs])
+def test_another_version_of_a_decoder_misses(
+    gravel, tmp_path, decompositions, monkeypatch, decoder
+):
+    features([gravel], tmp_path)
+    monkeypatch.setattr(decoder, "__version__", "9999")
+    features([gravel], tmp_path)
+    assert len(decompositions) == 2
+
+
+@pytest.mark.parametrize("failure", [NotImplementedError(), OSError(), filelock.Timeout("")])
+def test_a_file_system_without_locks(tiles, tmp_path, decompositions, monkeypatch, failure):
+    """Each is how some version of filelock reports it."""
+
+    def acquire(self, timeout, poll_interval):
+        assert timeout == 0
+        raise failure
+
+    monkeypatch.setattr(filelock.FileLock, "acquire", acquire)
+    assert_array_equal(features(tiles[0][:3], tmp_path), features(tiles[0][:3], tmp_path))
+    assert len(decompositions) == 3
+
+
+MINE = """
+import numpy as np
+import helper
+from skltexture import Descriptor, LabelMap
+
+SHIFT = 0
+
+class Mine(Descriptor):
+    BIAS = 0
+
+    def __init__(self, function=np.abs, memory=None):
+        self.function = function
+        self.memory = memory
+
+    def label_maps(self, plane, index):
+        yield LabelMap(np.zeros(plane.shape, np.int32), 1)
+
+    def bin_names(self, index):
+        return ["bin"]
+
+    def summarize(self, histogram):
+        own = getattr(self, "_offset", 0) + self.BIAS + SHIFT
+        return self.function(histogram) * helper.gain() + own + 1000
+"""
+
+
+@pytest.fixture
+def mine(tmp_path, monkeypatch):
+    """A user's module with a descriptor, which calls a helper module."""
+    (tmp_path / "mine.py").write_text(MINE)
+    (tmp_path / "helper.py").write_text("def gain():\n    return 1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    yield importlib.import_module("mine")
+    del sys.modules["mine"], sys.modules["helper"]
+
+
+def edit(module, old, new):
+    path = Path(module.__file__)
+    path.write_text(path.read_text().replace(old, new))
+    importlib.reload(module)
+
+
+def times(factor):
+    return lambda values: values * factor
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda mine, step: edit(mine, "1000", "2000") or setattr(step, "__class__", mine.Mine),
+        lambda mine, step: edit(mine.helper, "1", "2"),
+        lambda mine, step: setattr(mine, "SHIFT", 1),
+        lambda mine, step: setattr(mine.Mine, "BIAS", 1),
+        lambda mine, step: setattr(step, "_offset", 1),
+        lambda mine, step: step.set_params(function=times(3)),
+        lambda mine, step: step.set_params(function=lambda values: values + 2),
+        lambda mine, step: step.set_params(function=functools.partial(np.multiply, 3)),
+    ],
+)
+def test_a_users_descriptor_is_cached_but_never_stale(gravel, tmp_path, mine, change):
+    step = mine.Mine(times(2), memory=tmp_path)
+    before = step.transform([gravel])
+    mine.Mine(times(2), memory=tmp_path).transform([gravel])
+    assert len(entries(tmp_path)) == 1
+    change(mine, step)
+    after = step.transform([gravel])
+    assert_array_equal(after, step.set_params(memory=None).transform([gravel]))
+    assert after != before and len(entries(tmp_path)) == 2
+
+
+def test_an_edit_that_is_not_loaded_yet_poisons_nothing(gravel, tmp_path, mine):
+    Path(mine.__file__).write_text(MINE.replace("1000", "2000"))
+    before = mine.Mine(memory=tmp_path).transform([gravel])
+    assert importlib.reload(mine).Mine(memory=tmp_path).transform([gravel]) == before + 1000
+
+
+def test_what_cannot_be_keyed_is_not_cached(gravel, tmp_path, mine):
+    np.save(tmp_path / "gain.npy", 2)
+    lock = threading.Lock()
+    for function in (
+        lambda values: values * np.load(tmp_path / "gain.npy"),
+        lambda values: values * int(os.environ.get("GAIN", 1)),
+        lambda values: values * bool(lock),
+    ):
+        mine.Mine(function, memory=tmp_path).transform([gravel])
+    assert not entries(tmp_path)
+
+
+def test_all_our_steps_have_keys():
+    for name in skltexture.__all__:
+        kind = getattr(skltexture, name)
+        if isinstance(kind, type) and issubclass(kind, ImageTransformer) and name != "Descriptor":
+            assert keys.step_key(None, kind()) == keys.step_key(None, kind()) is not None

@@ -1,5 +1,8 @@
+import multiprocessing
+import sys
 import threading
 import time
+import warnings
 
 import joblib
 import numpy as np
@@ -7,10 +10,10 @@ import pytest
 from PIL import Image
 
 from skltexture import VarianceLBPHistogram
-from skltexture._running import workers as _workers
+from skltexture._running import workers
 from skltexture._running.cache import open_store
 from skltexture._running.keys import Content
-from skltexture._running.stream import as_stream
+from skltexture._running.stream import BadImagesError, as_stream
 
 
 def numbered(count):
@@ -47,7 +50,7 @@ def test_an_error_waits_for_the_images_in_hand_and_starts_no_more(kind):
             raise kind("bad")
         started.append(number_of(picture))
         other_began.set()
-        while not _workers._current_run.get().is_over:
+        while not workers._current_run.get().is_over:
             time.sleep(0.001)
         time.sleep(0.05)  # Long enough for a caller that does not wait to see it unfinished.
         finished.append(number_of(picture))
@@ -71,3 +74,53 @@ def test_the_first_bad_image_is_named_though_another_worker_holds_it(tmp_path, m
     claim = open_store(tmp_path).claim(Content(images[0]).digest, wait=True)
     with claim, pytest.raises(ValueError, match="1 x 1"):
         VarianceLBPHistogram(memory=tmp_path).transform(images)
+
+
+def threads_used():
+    """Count the threads that take part, with warnings as errors."""
+    together = threading.Barrier(2, timeout=60)
+
+    def meet(picture):
+        together.wait()
+        return threading.get_ident()
+
+    with warnings.catch_warnings(action="error"):
+        return len(set(numbered(2).map(meet)))
+
+
+def test_the_multiprocessing_backend_gets_threads():
+    with joblib.parallel_config("multiprocessing"):
+        assert threads_used() == 2
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The child must inherit this module.")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("config", [{}, {"backend": "loky"}])
+def test_a_worker_of_a_pool_uses_threads(config):
+    context = multiprocessing.get_context("fork")
+    count = context.Value("i")
+
+    def work():
+        with joblib.parallel_config(**config):
+            count.value = threads_used()
+
+    worker = context.Process(target=work, daemon=True)  # As a Pool starts them.
+    worker.start()
+    worker.join()
+    assert count.value == 2
+
+
+def test_joblibs_configuration_sets_the_default_count():
+    with joblib.parallel_config(n_jobs=3):
+        assert [workers.worker_count(n_jobs) for n_jobs in (None, 2)] == [3, 2]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_every_bad_image_can_be_named(n_jobs):
+    def refuse_odd(picture):
+        if number_of(picture) % 2:
+            raise ValueError("It is odd.")
+
+    with pytest.raises(BadImagesError) as caught:
+        numbered(6).but(n_jobs=n_jobs, names_all_bad=True).map(refuse_odd)
+    assert list(caught.value.problems) == ["Image 1", "Image 3", "Image 5"]

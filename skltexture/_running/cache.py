@@ -5,6 +5,7 @@ import dataclasses
 import json
 import os
 import time
+import uuid
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 
 import joblib
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from .._checks import check_real
 from .._stored import Stored
@@ -95,6 +96,8 @@ class Store:
 
     def write(self, key: str, array: np.ndarray) -> np.ndarray:
         """Store an entry if there is room, and hand it back."""
+        if type(array) is not np.ndarray or array.dtype.kind not in "buifc":
+            return array  # Its mask or its objects would be lost.
         header = json.dumps([array.dtype.str, array.shape]).encode().ljust(_HEADER_BYTES)
         body = np.ascontiguousarray(array).data
         path = self.folder / f"{key}.array"
@@ -107,21 +110,9 @@ class Store:
                 path.unlink()
         return array
 
-    @contextlib.contextmanager
-    def claim(self, image: str, *, wait: bool) -> Iterator[None]:
+    def claim(self, image: str, *, wait: bool) -> contextlib.AbstractContextManager[None]:
         """Keep other workers off an image, so that no work is done twice."""
-        lock = FileLock(self.folder / f"{image[:2]}.lock")
-        try:
-            lock.acquire(timeout=_PATIENCE_SECONDS if wait else 0, poll_interval=0.002)
-        except Timeout:
-            if not wait:
-                raise BusyError from None
-        except OSError:
-            pass  # Without a lock the worst that happens is work done twice.
-        try:
-            yield
-        finally:
-            lock.release()
+        return _locked(self.folder / f"{image[:2]}.lock", wait=wait)
 
     def _reserve(self, n_blocks: int) -> bool:
         """Make room for an entry, unless it would take most of the cache.
@@ -131,11 +122,12 @@ class Store:
         limit = self.max_bytes // (_BLOCK_BYTES + 1) - 1
         if n_blocks > limit // 2:
             return False
+        self.folder.mkdir(parents=True, exist_ok=True)
         with (self.folder / "ledger").open("ab", buffering=0) as ledger:
             ledger.write(bytes(n_blocks))
             is_new = ledger.tell() == n_blocks
             if is_new or ledger.tell() > limit:
-                with FileLock(self.folder / "ledger.lock", timeout=_PATIENCE_SECONDS):
+                with _locked(self.folder / "ledger.lock", wait=True):
                     if is_new or ledger.seek(0, os.SEEK_END) > limit:
                         ledger.truncate(self._evict(limit * 3 // 4 - n_blocks))
                     ledger.write(bytes(n_blocks))
@@ -153,6 +145,40 @@ class Store:
             path.unlink(missing_ok=True)
             total -= _blocks(status.st_size)
         return total
+
+
+@contextlib.contextmanager
+def _locked(path: Path, *, wait: bool) -> Iterator[None]:
+    """Hold a lock if the file system has them. Without, at worst some work is done twice."""
+    lock = FileLock(path)
+    if not _acquire(lock, 0) and _has_locks(path.parent):
+        if not wait:
+            raise BusyError
+        _acquire(lock, _PATIENCE_SECONDS)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            lock.release()
+
+
+def _has_locks(folder: Path) -> bool:
+    """Try a lock that nobody else knows. filelock may report any failure as a lock that is held."""
+    path = folder / f"{uuid.uuid4().hex}.lock"
+    lock = FileLock(path)
+    works = _acquire(lock, 0)
+    with contextlib.suppress(OSError):
+        lock.release()
+        path.unlink()
+    return works
+
+
+def _acquire(lock: Any, seconds: float) -> bool:
+    try:
+        lock.acquire(timeout=seconds, poll_interval=0.002)
+    except (OSError, NotImplementedError):  # A timeout is an OSError too.
+        return False
+    return True
 
 
 def _checksum(key: str, *parts: bytes | memoryview) -> bytes:

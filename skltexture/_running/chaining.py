@@ -1,102 +1,176 @@
-"""Takes a stream of images through a pipeline's steps, for as long as they are images."""
+"""Takes a stream of images through a Pipeline's steps, for as long as they are images.
 
-import sys
+A plain Pipeline does the work: it checks the steps, routes the parameters and calls each step. But
+it is given stand-ins for the steps, which pass a stream along where the steps would pass images.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import numpy as np
-from joblib import effective_n_jobs
 from sklearn.pipeline import FeatureUnion, Pipeline
-from sklearn.utils import get_tags
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
 
-from .stream import OwnStep, Stream, as_stream, gather_images
+from .batches import (
+    NeedsAllImages,
+    collect,
+    is_batchable,
+    may_be_images,
+    through_foreign,
+    through_union,
+)
+from .stream import OwnStep, Stream, start_stream
 
-Steps = list[tuple[str, Any]]
+_TRANSFORMING = ("fit", "fit_transform", "transform")
+_METHODS = (
+    *_TRANSFORMING,
+    *("fit_predict", "predict", "predict_proba", "predict_log_proba"),
+    *("decision_function", "score", "score_samples"),
+)
 
-_BATCH_BYTES = 32 * 2**20
+
+class OwnChain:
+    """One of this library's estimators that hand a stream on to steps of their own."""
 
 
-def advance(steps: Steps, images: Stream, y: Any, *, fit: bool) -> tuple[Any, Steps]:
-    """Queue the steps that make images and run the first that makes features, fitting if asked.
+def run_streamed(
+    step: Any, start: Callable[[Any], Stream], method: str, X: Any, *args: Any, **params: Any
+) -> Any:
+    """Return ``step.method(X, *args, **params)``, with few images in memory at a time.
 
-    Return the stream or the features, and the steps that are left.
+    ``start`` turns a collection of images into a stream that has the caller's settings.
     """
-    data: Any = images
-    for position, (_, step) in enumerate(steps):
-        if step is None or isinstance(step, str):  # "passthrough"
-            continue
-        if not (isinstance(data, Stream) and hasattr(step, "transform")):
-            return data, steps[position:]
+    X = list(X) if isinstance(X, Iterator) else X  # It may be needed twice.
+    try:
+        return collect(_StandIn(step, start).call(method, X, *args, **params))
+    except NeedsAllImages:
+        return collect(_StandIn(step, start, may_batch=False).call(method, X, *args, **params))
+
+
+def as_plain(pipeline: Pipeline) -> Pipeline:
+    """Return a plain Pipeline with the same settings, which fits the same steps in place."""
+    plain = Pipeline([])
+    vars(plain).update(vars(pipeline))
+    vars(plain).update(steps=list(pipeline.steps), memory=None, verbose=bool(pipeline.verbose))
+    return plain
+
+
+@dataclasses.dataclass(eq=False)
+class _StandIn:
+    """Looks like its step to a Pipeline, but takes a stream and may return one."""
+
+    step: Any
+    start: Callable[[Any], Stream]
+    may_batch: bool = True  # Whether other libraries' steps may get a few images at a time.
+
+    def __getattr__(self, name: str) -> Any:
+        attribute = getattr(self.step, name)
+        return functools.partial(self.call, name) if name in _METHODS else attribute
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.step)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        check_is_fitted(self.step)
+        return True
+
+    def call(self, method: str, data: Any, *args: Any, **params: Any) -> Any:
+        """Call one of the step's methods."""
+        # With transform_input, a parameter has been through the earlier steps too.
+        params = {name: _collect_parameter(value) for name, value in params.items()}
+        output = self._output(method, data, args, params)
+        return self if method == "fit" else output
+
+    def _output(self, method: str, data: Any, args: tuple[Any, ...], params: dict[str, Any]) -> Any:
+        step = self.step
+        if _is_pipeline(step):
+            return getattr(self._plain_pipeline(), method)(data, *args, **params)
+        if method in _TRANSFORMING and not params:
+            y = args[0] if args else None
+            if _is_own_step(step) or _is_own_union(step):
+                return _through_own(step, method, self.start(data), y)
+            if self.may_batch and not _takes_streams(step) and is_batchable(step, method, data):
+                return through_foreign(step, method, data, self.start, y)
+        if _takes_streams(step) and may_be_images(data):
+            images = self.start(data)
+            # A classifier goes over its images many times, so costly steps are computed once.
+            if isinstance(step, OwnChain) or all(map(_is_cheap, images.steps)):
+                return getattr(step, method)(images, *args, **params)
+        return getattr(step, method)(collect(data), *args, **params)
+
+    def _plain_pipeline(self) -> Pipeline:
+        """Return a Pipeline like the step, with stand-ins for its steps up to the features."""
+        pipeline = self.step
+        start = self.start
+        if isinstance(pipeline, OwnChain):
+            start = functools.partial(_start_nested, self.start, pipeline)
+        plain = as_plain(pipeline)
+        for position, (name, step) in enumerate(plain.steps):
+            if hasattr(step, "fit") and not isinstance(step, type):
+                plain.steps[position] = name, _StandIn(step, start, self.may_batch)
+            if _is_own_step(step) and not step._makes_images:
+                break
+        return plain
+
+
+def _start_nested(start: Callable[[Any], Stream], owner: Any, X: Any) -> Stream:
+    return start_stream(start(X), owner)
+
+
+def _through_own(step: Any, method: str, images: Stream, y: Any) -> Any:
+    """Queue a step that makes images, or run one that makes features."""
+    if method == "fit":
+        return step.fit(images, y)
+    if isinstance(step, OwnStep) and not step._makes_images:
+        table = step.transform(images) if method == "transform" else step.fit_transform(images, y)
+    else:
+        if method == "fit_transform":
+            step.fit(images, y)
         if isinstance(step, OwnStep):
-            if fit:
-                step._fit(data, y)
-            data = step._queue(data) if step._makes_images else step.transform(data)
-        elif isinstance(step, Pipeline):
-            data, rest = advance(step.steps, data, y, fit=fit)
-            if rest:
-                data = (
-                    Pipeline(rest).fit_transform(data, y) if fit else Pipeline(rest).transform(data)
-                )
-        else:
-            data = _through_other(step, data, y, fit)
-    return data, []
+            return step._queue(images)
+        table = through_union(step, images)
+    if images.index is not None and hasattr(table, "iloc"):
+        table.index = images.index
+    return table
 
 
-def collect(data: Any) -> Any:
-    """Compute a stream's images. Anything else is returned as it is."""
-    if not isinstance(data, Stream):
-        return data
-    outputs = data.outputs()
-    return gather_images(outputs) if all(isinstance(o, np.ndarray) for o in outputs) else outputs
+def _collect_parameter(value: Any) -> Any:
+    return tuple(map(collect, value)) if type(value) is tuple else collect(value)
 
 
-def _through_other(step: Any, images: Stream, y: Any, fit: bool) -> Any:
-    """Apply a transformer that is not ours: a batch at a time if it makes features."""
-    takes_streams = isinstance(step, FeatureUnion) and all(
-        isinstance(branch, OwnStep | str) for _, branch in step.transformer_list
+def _is_pipeline(step: Any) -> bool:
+    is_ours = isinstance(step, Pipeline) and isinstance(step, OwnChain)
+    return type(step) is Pipeline or (is_ours and not _is_overridden(step))
+
+
+def _is_own_step(step: Any) -> bool:
+    return isinstance(step, OwnStep) and not _is_overridden(step)
+
+
+def _is_own_union(step: Any) -> bool:
+    if type(step) is not FeatureUnion:
+        return False
+    branches = [branch for _, branch in step.transformer_list if branch != "drop"]
+    return bool(branches) and all(map(_is_own_step, branches))
+
+
+def _takes_streams(step: Any) -> bool:
+    """Say whether this is one of our estimators for a collection of images."""
+    is_ours = type(step).__module__.startswith("skltexture.")
+    return is_ours and get_tags(step).input_tags.three_d_array
+
+
+def _is_overridden(step: Any) -> bool:
+    """Say whether a user's subclass has its own methods, which expect a collection of images."""
+    return any(
+        name in vars(kind)
+        for kind in type(step).__mro__
+        if not kind.__module__.startswith(("skltexture.", "sklearn."))
+        for name in _METHODS
     )
-    if fit and takes_streams:
-        step.fit(images, y)
-    elif fit and not get_tags(step).requires_fit:
-        step.fit(collect(images.take([0])), None if y is None else np.asarray(y)[:1])
-    elif fit:  # Nothing says that it can learn a batch at a time.
-        return _as_next_input(step.fit_transform(collect(images), y), images)
-
-    tables, start, size, largest = [], 0, 1, 1
-    while start < len(images):
-        batch = images.take(range(start, min(start + size, len(images))))
-        outputs = batch.outputs()
-        largest = max(largest, *(getattr(output, "nbytes", 0) for output in outputs))
-        batch = batch.but(items=outputs, steps=())
-        tables.append(step.transform(batch if takes_streams else collect(batch)))
-        if not _is_table(tables[0]):
-            return images.then(_OneAtATime(step))
-        start += size
-        size = min(max(_BATCH_BYTES // largest, effective_n_jobs(images.n_jobs)), images.task_size)
-    if hasattr(tables[0], "iloc"):
-        return sys.modules["pandas"].concat(tables, ignore_index=True)
-    return np.concatenate(tables)
 
 
-def _as_next_input(output: Any, images: Stream) -> Any:
-    if _is_table(output):
-        return output
-    return images.but(items=as_stream(output).items, steps=(), n_planes=None)
-
-
-def _is_table(output: Any) -> bool:
-    return len(output.shape) == 2 if hasattr(output, "shape") else np.ndim(output[0]) == 1
-
-
-class _OneAtATime:
-    """Another library's image transformer, as a step of a stream."""
-
-    _worth_caching = False
-
-    def __init__(self, transformer: Any) -> None:
-        self.transformer = transformer
-
-    def _apply(self, item: Any) -> np.ndarray:
-        return self.transformer.transform(item[None] if isinstance(item, np.ndarray) else [item])[0]
-
-    def _cache_state(self) -> None:
-        """What decides its output is unknown, so nothing after it is cached."""
+def _is_cheap(step: Any) -> bool:
+    return isinstance(step, OwnStep) and not step._worth_caching  # type: ignore[attr-defined]

@@ -3,19 +3,24 @@
 import functools
 import hashlib
 import io
-import json
-import sys
 from pathlib import Path
 from typing import Any
 
-import joblib
+import imagecodecs
 import numba
 import numpy as np
 import PIL
 import scipy
+import skimage
+import sklearn
+import tifffile
 
 from .._input.files import read_image
 from .._input.images import as_array, is_path
+from .fingerprints import fingerprint, is_library
+
+# A new version of one of these may decode or compute something else.
+_DEPENDENCIES = (np, scipy, numba, skimage, sklearn, PIL, tifffile, imagecodecs)
 
 
 class Content:
@@ -30,21 +35,15 @@ class Content:
         return read_image(io.BytesIO(self._held)) if isinstance(self._held, bytes) else self._held
 
 
-def step_key(upstream: str | None, kind: type, state: dict[str, Any] | None) -> str | None:
+def step_key(upstream: str | None, step: Any) -> str | None:
     """Digest a step's code and state with the steps before it. None if either is unknown."""
-    sources = [
-        getattr(sys.modules.get(ancestor.__module__), "__file__", None)
-        for ancestor in kind.__mro__[:-1]
-    ]
-    if state is None or not all(source and Path(source).is_file() for source in sources):
+    state = step._cache_state()
+    if state is None:
         return None
-    code = [_package_digest(), kind.__qualname__, *map(_file_digest, sources)]
-    return _digest(json.dumps([upstream, code, state], sort_keys=True, default=_plain).encode())
-
-
-def _plain(value: Any) -> Any:
-    """Stand in for a value that JSON cannot hold."""
-    return value.item() if isinstance(value, np.generic) else joblib.hash(value)
+    if not is_library(type(step).__module__):  # A user's subclass may keep anything in private.
+        state = state | {name: value for name, value in vars(step).items() if name[0] == "_"}
+    code = [_package_digest(), *_DEPENDENCIES, type(step)]
+    return fingerprint([upstream, code, sorted(state.items())])
 
 
 def _digest(content: bytes | np.ndarray) -> str:
@@ -58,13 +57,7 @@ def _digest(content: bytes | np.ndarray) -> str:
 
 
 @functools.cache
-def _file_digest(path: str | Path) -> str:
-    return _digest(Path(path).read_bytes())
-
-
-@functools.cache
 def _package_digest() -> str:
-    """Any change to this package or to its numerical libraries counts as a new algorithm."""
+    """Any change to this package counts as a new algorithm."""
     files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    versions = [library.__version__ for library in (np, scipy, numba, PIL)]
-    return _digest("".join([*map(_file_digest, files), *versions]).encode())
+    return _digest(b"".join(file.read_bytes() for file in files))

@@ -1,19 +1,19 @@
 """Runs a chain of steps one image at a time, over workers and through the cache."""
 
+import copy
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
-from joblib import effective_n_jobs
 from tqdm import tqdm
 
 from .._checks import check_integer, check_n_jobs
 from .._input.images import Picture, as_items, as_picture, file_of, item_name
 from .cache import BusyError, Store, open_store
 from .keys import Content, step_key
-from .workers import BAD_INPUT, in_order, stop_if_cancelled
+from .workers import BAD_INPUT, in_order, stop_if_cancelled, worker_count
 
 Result = TypeVar("Result")
 
@@ -31,14 +31,21 @@ class Step(Protocol):
     def _cache_state(self) -> dict[str, Any] | None: ...
 
 
+class BadImagesError(ValueError):
+    """Several images cannot be used. ``problems`` has the error about each, by its name."""
+
+    def __init__(self, problems: dict[str, Exception]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return " ".join(map(str, self.problems.values()))
+
+
 class OwnStep:
     """One of this library's image steps, which takes a stream in place of a collection."""
 
     _makes_images: Any = True  # May be a property.
-
-    def _fit(self, X: Any, y: Any) -> "Stream":
-        """Fit, without reading the images just to check them."""
-        raise NotImplementedError
 
     def _queue(self, X: Any) -> "Stream":
         """Return the images with this step still to be applied."""
@@ -61,6 +68,8 @@ class Stream:
     n_jobs: int | None = None
     verbose: int = 0
     task_size: int = 64
+    index: Any = None  # That of the pandas object which held the images.
+    names_all_bad: bool = False  # Whether to go on past a bad image, and raise a BadImagesError.
 
     def __len__(self) -> int:
         return len(self.items)
@@ -82,6 +91,7 @@ class Stream:
         return self.but(
             items=[self.items[index] for index in indices],
             positions=[self.positions[index] for index in indices],
+            index=None,
         )
 
     def map(self, function: Callable[[Picture], Result]) -> list[Result]:
@@ -93,16 +103,20 @@ class Stream:
         return self._run(_unchanged)
 
     def _run(self, finish: Callable[[Any], Result]) -> list[Result]:
-        chain = _Chain(self.steps, self.store, finish)
-        if not hasattr(self.items[0], "path"):
-            return self._spread(chain)
-        # Tiles of one file share its decoding if they come together.
-        order = sorted(range(len(self)), key=lambda index: file_of(self.items[index]))
-        results = self.take(order)._spread(chain)
-        return [results[place] for place in np.argsort(order)]
+        chain = _Chain(self.steps, self.store, finish, self.names_all_bad)
+        if hasattr(self.items[0], "path"):
+            # Tiles of one file share its decoding if they come together.
+            order = sorted(range(len(self)), key=lambda index: file_of(self.items[index]))
+            results = self.take(order)._spread(chain)
+            results = [results[place] for place in np.argsort(order)]
+        else:
+            results = self._spread(chain)
+        if failures := [result for result in results if isinstance(result, _Failure)]:
+            raise BadImagesError({failure.name: failure.error for failure in failures})
+        return results
 
     def _spread(self, chain: "_Chain") -> list[Any]:
-        workers = effective_n_jobs(self.n_jobs) if len(self) > 1 else 1
+        workers = worker_count(self.n_jobs) if len(self) > 1 else 1
         if workers == 1 and not self.verbose:
             return chain.run(self.items, self.positions)
 
@@ -133,7 +147,7 @@ def as_stream(X: Any) -> Stream:
     if isinstance(X, Stream):
         return X
     items = as_items(X)
-    return Stream(items, range(len(items)))
+    return Stream(items, range(len(items)), index=X.index if hasattr(X, "iloc") else None)
 
 
 def start_stream(X: Any, owner: Any) -> Stream:
@@ -166,21 +180,41 @@ def gather_images(images: list[np.ndarray]) -> np.ndarray | list[np.ndarray]:
     return stack
 
 
+class _Failure:
+    """Stands in the place of a bad image's result."""
+
+    def __init__(self, name: str, error: Exception) -> None:
+        self.name = name
+        # Its traceback and its cause would keep the image in memory.
+        self.error = copy.copy(error) if isinstance(error, OSError) else ValueError(str(error))
+
+
 class _Chain:
     """The part of a stream that a worker is sent."""
 
     def __init__(
-        self, steps: tuple[Step, ...], store: Store | None, finish: Callable[[Any], Any]
+        self,
+        steps: tuple[Step, ...],
+        store: Store | None,
+        finish: Callable[[Any], Any],
+        goes_on: bool,
     ) -> None:
-        self.steps, self.store, self.finish = steps, store, finish
+        self.steps = steps
+        self.store = store
+        self.finish = finish
+        self.goes_on = goes_on
         self.keys: dict[int, str] = {}  # By the number of steps done, for outputs worth storing.
         key: str | None = None
         for done, step in enumerate(steps if store else (), start=1):
-            key = step_key(key, type(step), step._cache_state())
+            key = step_key(key, step)
             if key is None:
                 break
             if step._worth_caching:
                 self.keys[done] = key
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Have another process make its own keys, since it may have loaded other code."""
+        return _Chain, (self.steps, self.store, self.finish, self.goes_on)
 
     def run(self, items: list[Any], positions: range | list[int]) -> list[Any]:
         """Process some images. Those that another worker has claimed are left for last."""
@@ -194,10 +228,13 @@ class _Chain:
                     results[index] = self._result(item, positions[index], wait)
                 except BusyError:
                     pass
-                except BAD_INPUT:
-                    if not wait and len(results) < index:
+                except BAD_INPUT as error:
+                    if self.goes_on:
+                        results[index] = _Failure(item_name(item, positions[index]), error)
+                    elif not wait and len(results) < index:
                         break  # One that was left for last may be the first bad one.
-                    raise
+                    else:
+                        raise
         return [results[index] for index in range(len(items))]
 
     def _result(self, item: Any, position: int, wait: bool) -> Any:

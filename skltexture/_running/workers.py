@@ -2,11 +2,13 @@
 
 import contextlib
 import contextvars
+import multiprocessing
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
+from joblib.parallel import BACKENDS, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 Result = TypeVar("Result")
@@ -14,6 +16,23 @@ Result = TypeVar("Result")
 BAD_INPUT = (OSError, ValueError)
 
 _current_run: contextvars.ContextVar["_Run | None"] = contextvars.ContextVar("run", default=None)
+
+
+def worker_count(n_jobs: int | None) -> int:
+    """Return how many workers `in_order` uses. joblib's own count is that for processes."""
+    _, configured = get_active_backend()
+    return _backend().effective_n_jobs(n_jobs or configured or 1)
+
+
+def _backend() -> Any:
+    """Return threads, unless the user has named another backend that can work here."""
+    backend, _ = get_active_backend(prefer="threads")
+    # The first cannot give results as they come, and a Pool's worker may start no processes.
+    if isinstance(backend, BACKENDS["multiprocessing"]) or (
+        isinstance(backend, BACKENDS["loky"]) and multiprocessing.current_process().daemon
+    ):
+        return BACKENDS["threading"](nesting_level=backend.nesting_level)
+    return backend
 
 
 @contextlib.contextmanager
@@ -26,9 +45,8 @@ def in_order(
     Ctrl-C, and one that is in SciPy's FFT when Python exits aborts the process.
     """
     with contextlib.closing(_Run()) as run:
-        outcomes = Parallel(n_jobs, prefer="threads", return_as="generator")(
-            delayed(run.attempt)(function, *task) for task in tasks
-        )
+        parallel = Parallel(worker_count(n_jobs), backend=_backend(), return_as="generator")
+        outcomes = parallel(delayed(run.attempt)(function, *task) for task in tasks)
         try:
             yield map(_result, outcomes)
         except BaseException as error:
