@@ -1,6 +1,9 @@
 """What every image transformer shares. A subclass writes only the work for one image."""
 
-from collections.abc import Sequence, Sized
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable, Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._input.images import Picture, as_picture
+from ._input.shapes import stack_shape
 from ._running.stream import RUN_PARAMETERS, OwnStep, Stream, as_stream, gather_images, start_stream
 from ._stored import Stored
 
@@ -16,10 +20,15 @@ from ._stored import Stored
 class ImageTransformer(
     Stored, OwnStep, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 ):  # type: ignore[call-arg]
-    """A step from images to images."""
+    """A step from images to images.
+
+    An item of shape ``(B, K, H, W)`` holds a stack of K planes for each of B bands. The methods
+    that a subclass writes see one band's stack at a time, so `n_planes_in_` is K.
+    """
 
     _learns: Any = False  # Whether transform needs a fit. Each of these may be a property.
     _worth_caching: Any = True
+    _takes_one_plane: Any = False  # If so, each plane of a stack is treated as a band of its own.
 
     def _check_params(self) -> None:
         """Raise a ValueError for a bad parameter."""
@@ -55,7 +64,7 @@ class ImageTransformer(
         """
         images = self._fit(X, y)
         if not isinstance(X, Stream):  # A pipeline is about to transform, and so check, those.
-            images.map(self._check_picture)
+            images.map(self._check_image)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -81,7 +90,10 @@ class ImageTransformer(
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         """Fit and transform, without reading the images just to check them."""
         X = X if isinstance(X, Sized) else as_stream(X)  # A generator can be read only once.
-        self._fit(X, y)
+        if type(self).fit is ImageTransformer.fit:
+            self._fit(X, y)
+        else:
+            self.fit(X, y)
         return self.transform(X)
 
     def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
@@ -90,7 +102,8 @@ class ImageTransformer(
         Parameters
         ----------
         input_features : list of str, optional
-            Names of the input's planes. Features call them "plane0", "plane1" and so on.
+            Names of the input's planes. Features call them "plane0", "plane1" and so on,
+            after "band0", "band1" and so on where each band has planes of its own.
             Before ``fit`` one plane is assumed, so fit first for a pandas table of stacks.
 
         Returns
@@ -98,17 +111,28 @@ class ImageTransformer(
         ndarray of str
         """
         self._check_ready()
+        n_bands = self._n_bands_in()
         n_planes = getattr(self, "n_planes_in_", None)
         if input_features is None:
-            input_features = _plane_names(n_planes or 1)
-        elif n_planes not in (None, len(input_features)):
+            input_features = _default_names(n_bands, n_planes or 1)
+        elif n_planes is None:
+            n_bands = len(input_features) if self._takes_one_plane else 1
+        elif len(input_features) != n_bands * n_planes:
             raise ValueError(
-                f"input_features should have length equal to the {n_planes} planes seen in fit, "
-                f"got {len(input_features)}."
+                f"input_features should have length equal to the {n_bands * n_planes} planes seen "
+                f"in fit, got {len(input_features)}."
             )
+        names = []
+        for band, planes in enumerate(np.reshape(input_features, (n_bands, -1)).tolist()):
+            names += self._names_of_band(band if n_bands > 1 else None, planes)
+        return np.asarray(names, dtype=object)
+
+    def _names_of_band(self, band: int | None, planes: list[str]) -> list[str]:
+        if self._makes_images and not self._takes_one_plane:
+            return self._names_out(planes)
         # Features go by position, since set_output names a table's columns without this input.
-        planes = list(input_features) if self._makes_images else _plane_names(len(input_features))
-        return np.asarray(self._names_out(planes), dtype=object)
+        names = self._names_out(planes if self._makes_images else _plane_names(len(planes)))
+        return names if band is None else [f"band{band}_{name}" for name in names]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -122,8 +146,17 @@ class ImageTransformer(
     def _fit(self, X: Any, y: Any) -> Stream:
         self._check_params()
         images = start_stream(X, self)
-        self.n_planes_in_ = images.n_planes or images.take([0]).map(_count_planes)[0]
-        self._learn(images, y)
+        n_bands, n_planes = _count_bands_and_planes(images)
+        if self._takes_one_plane:
+            n_bands *= n_planes
+        self.n_planes_in_ = 1 if self._takes_one_plane else n_planes
+        if n_bands == 1:
+            vars(self).pop("n_bands_in_", None)
+            self._learn(images, y)
+        else:
+            self.n_bands_in_ = n_bands
+            y = None if y is None else np.repeat(np.asarray(y), n_bands, axis=0)
+            self._learn(_BandStream.of(images, n_bands, self._bands_of), y)
         self._n_outputs()  # Refuses parameters that do not suit this many planes.
         return images
 
@@ -142,6 +175,7 @@ class ImageTransformer(
         return start_stream(X, self).then(self, self._n_outputs() if is_known else None)
 
     def _check_picture(self, picture: Picture) -> None:
+        """Refuse one band's picture if it does not suit this step."""
         n_planes = len(picture.planes)
         if n_planes != getattr(self, "n_planes_in_", n_planes):
             raise ValueError(
@@ -150,10 +184,41 @@ class ImageTransformer(
             )
         picture.require_size(self._min_size())
 
+    def _n_bands_in(self) -> int:
+        return getattr(self, "n_bands_in_", 1)
+
+    def _bands_of(self, picture: Picture) -> list[Picture]:
+        """Split a picture into those that this step treats one by one."""
+        bands = picture.each_plane() if self._takes_one_plane else picture.stacks()
+        if hasattr(self, "n_planes_in_") and len(bands) != self._n_bands_in():
+            raise ValueError(
+                f"It has {len(bands)} band(s), but {type(self).__name__} was fitted on "
+                f"{self._n_bands_in()}. Pass the same number of bands for every image."
+            )
+        return bands
+
+    def _check_image(self, picture: Picture) -> None:
+        for band in self._bands_of(picture):
+            self._check_picture(band)
+
     def _apply(self, item: Any) -> np.ndarray:
         picture = as_picture(item)
-        self._check_picture(picture)
-        return self._transform_picture(picture)
+        outputs = []
+        for band in self._bands_of(picture):
+            self._check_picture(band)
+            outputs.append(self._transform_picture(band))
+        return self._join_bands(outputs, picture)
+
+    def _join_bands(self, outputs: list[np.ndarray], picture: Picture) -> np.ndarray:
+        """Put rows end to end, and images on a first axis of bands. The list is used up."""
+        if not self._makes_images:
+            return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
+        joined = outputs[0] if len(outputs) == 1 else np.asanyarray(gather_images(outputs))
+        is_stack = joined.ndim == 3 and joined.shape[1:] == picture.planes.shape[1:]
+        is_stack = is_stack and (picture.is_stack or self._takes_one_plane)
+        if is_stack and stack_shape(joined.shape) != joined.shape:
+            return joined[None]
+        return joined
 
     def _cache_state(self) -> dict[str, Any]:
         """Return the parameters and fitted attributes that decide the output."""
@@ -185,9 +250,59 @@ class FeatureExtractor(ImageTransformer):
         return super().transform(X)
 
 
+@dataclasses.dataclass(frozen=True, eq=False)
+class _BandStream(Stream):
+    """A stream in which each band of each image counts as an image, for steps that learn."""
+
+    images: Any = None  # The stream of whole images.
+    split: Any = None  # A function from a picture to its bands.
+
+    @classmethod
+    def of(cls, images: Stream, n_bands: int, split: Any) -> "_BandStream":
+        places = [(index, band) for index in range(len(images)) for band in range(n_bands)]
+        return cls(places, range(len(places)), images=images, split=split)
+
+    def map(self, function: Callable[[Picture], Any]) -> list[Any]:
+        """Call a function on the bands. Images that need the same bands are made once, together."""
+        bands_of: dict[int, set[int]] = {}
+        for index, band in self.items:
+            bands_of.setdefault(index, set()).add(band)
+        images_of: dict[frozenset[int], list[int]] = {}
+        for index, wanted in bands_of.items():
+            images_of.setdefault(frozenset(wanted), []).append(index)
+        results = {}
+        for bands, indices in images_of.items():
+            work = functools.partial(_on_bands, function, self.split, bands)
+            results.update(zip(indices, self.images.take(indices).map(work), strict=True))
+        return [results[index][band] for index, band in self.items]
+
+    def outputs(self) -> list[np.ndarray]:
+        """Return each band's planes."""
+        return self.map(operator.attrgetter("planes"))
+
+
+def _on_bands(function: Any, split: Any, bands: frozenset[int], picture: Picture) -> dict[int, Any]:
+    parts = split(picture)
+    return {band: function(parts[band]) for band in bands}
+
+
+def _count_bands_and_planes(images: Stream) -> tuple[int, int]:
+    """Return the first image's B and K, without running steps that have recorded theirs."""
+    maker = images.steps[-1] if images.steps else None
+    if images.n_planes and isinstance(maker, ImageTransformer):
+        return maker._n_bands_in(), images.n_planes
+    return images.take([0]).map(_bands_and_planes)[0]
+
+
+def _bands_and_planes(picture: Picture) -> tuple[int, int]:
+    return picture.n_bands, len(picture.planes) // picture.n_bands
+
+
 def _plane_names(n_planes: int) -> list[str]:
     return [f"plane{index}" for index in range(n_planes)]
 
 
-def _count_planes(picture: Picture) -> int:
-    return len(picture.planes)
+def _default_names(n_bands: int, n_planes: int) -> list[str]:
+    if n_bands == 1:
+        return _plane_names(n_planes)
+    return [f"band{band}_{plane}" for band in range(n_bands) for plane in _plane_names(n_planes)]

@@ -197,7 +197,7 @@ def test_a_damaged_header_gives_an_image_or_a_value_error(name, position, value)
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-@pytest.mark.parametrize(("width", "height"), [(13_000, 13_000), (60_000, 60_000), (70_000, 9)])
+@pytest.mark.parametrize(("width", "height"), [(13_300, 13_300), (60_000, 60_000), (70_000, 9)])
 def test_the_size_limit_is_checked_from_the_header(width, height, tmp_path):
     data = pillow(GREY, "PNG")
     header = png_chunk(b"IHDR", struct.pack(">II", width, height) + data[24:29])

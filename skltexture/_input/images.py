@@ -8,10 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
+from .alpha import check_alpha, has_alpha, hidden_pixels
 from .files import from_pillow, read_image
-from .limits import MAX_MAGNITUDE, MAX_PLANES, check_image_size
+from .limits import MAX_MAGNITUDE
+from .shapes import check_shape, has_channels
 
 _ITEMS = "Each image must be an array, a Pillow image or a path."
+_BLOCK_PIXELS = 2**16  # Color is converted in blocks that stay in the processor's cache.
 
 
 class Picture(NamedTuple):
@@ -31,6 +34,9 @@ class Picture(NamedTuple):
         Whether it came as a stack of planes.
     has_holes : bool
         Whether ``planes`` holds a NaN.
+    n_bands : int
+        B, if it came as ``(B, K, H, W)``, with a stack of planes for each band. ``planes`` then
+        holds all B times K of them, band after band. Otherwise 1.
     """
 
     planes: np.ndarray
@@ -38,6 +44,23 @@ class Picture(NamedTuple):
     dtype: np.dtype
     is_stack: bool
     has_holes: bool
+    n_bands: int = 1
+
+    def stacks(self) -> list["Picture"]:
+        """Return each band's stack of planes. For an image of up to three axes, that is itself."""
+        if self.n_bands == 1:
+            return [self]
+        return [self._part(stack, True) for stack in np.split(self.planes, self.n_bands)]
+
+    def each_plane(self) -> list["Picture"]:
+        """Return each plane as a grey image. An image that is no stack stays itself."""
+        if not self.is_stack:
+            return [self]
+        return [self._part(plane[None], False) for plane in self.planes]
+
+    def _part(self, planes: np.ndarray, is_stack: bool) -> "Picture":
+        has_holes = self.has_holes and _check_values(planes)
+        return Picture(planes, None, self.dtype, is_stack, has_holes)
 
     def only_plane(self) -> np.ndarray:
         """Return the grey image, for methods that take no stacks."""
@@ -75,7 +98,7 @@ def as_items(X: Any) -> list[Any]:
         raise ValueError(f"X must be a list or array of images, got {type(X).__name__}. {_ITEMS}")
     if shape is not None and len(shape) == 2 and shape[1] == 1:
         X = np.asarray(X)[:, 0]  # A table's column of paths.
-    elif shape is not None and (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)):
+    elif shape is not None and (len(shape) == 2 or has_channels(shape)):
         raise ValueError(
             f"X has shape {tuple(shape)}, which is one image or a table of flattened ones. Pass "
             "[image] for one image. Reshape your data to (n_images, height, width) if it is flat."
@@ -124,77 +147,65 @@ def as_picture(item: Any) -> Picture:
     if isinstance(item, Picture):
         return item
     array = as_array(item)
-    is_stack = _is_stack(array.shape)
-    has_channels = array.ndim == 3 and not is_stack
-    missing = np.ma.getmaskarray(array) if np.ma.is_masked(array) else None
-    array = np.asarray(array)
-    stored = array.dtype
+    check_shape(array.shape)
+    if has_alpha(array.shape):
+        check_alpha(array)
+    hidden = hidden_pixels(array)
+    values = np.asarray(array)
+    stored = values.dtype
     real = np.float32 if stored.itemsize <= (4 if stored.kind == "f" else 2) else np.float64
 
     rgb = None
-    if has_channels:
-        array, rgb, missing = _split_channels(array, missing, real)
-    planes = np.asarray(array, dtype=real, order="C")
-    if missing is not None:
-        planes = np.ascontiguousarray(np.where(missing, real(np.nan), planes))
-    elif not (planes.flags.writeable and planes.flags.aligned):
-        planes = planes.copy()
+    if has_channels(array.shape) and array.shape[2] >= 3:
+        rgb = values[..., :3]
+        planes = _luma(rgb, real)
+    else:
+        values = values[..., 0] if has_channels(array.shape) else values
+        must_copy = hidden is not None or not (values.flags.writeable and values.flags.aligned)
+        planes = np.array(values, real, order="C", copy=must_copy or None)
+    if hidden is not None:
+        planes[hidden] = np.nan
 
-    has_holes = (stored.kind == "f" or missing is not None) and _check_values(planes)
-    return Picture(planes if is_stack else planes[None], rgb, stored, is_stack, has_holes)
-
-
-def _is_stack(shape: tuple[int, ...]) -> bool:
-    """Check a shape, and tell ``(K, H, W)`` from ``(H, W)`` and ``(H, W, C)``."""
-    if len(shape) not in (2, 3) or 0 in shape:
-        raise ValueError(
-            f"Shape {shape} is no image. Pass (height, width), (height, width, channels) or "
-            "(planes, height, width), and wrap a lone image in a list where several are expected."
-        )
-    is_stack = len(shape) == 3 and shape[2] > 4
-    if is_stack and (shape[0] > MAX_PLANES or 2 * shape[2] <= min(shape[:2])):
-        raise ValueError(
-            f"Shape {shape} has its bands last, or more than {MAX_PLANES} planes. Only up to 4 "
-            "colour channels go last: put bands first with numpy.moveaxis(image, -1, 0)."
-        )
-    check_image_size(*(shape[1:] if is_stack else shape[:2]))
-    return is_stack
+    has_holes = (stored.kind == "f" or hidden is not None) and _check_values(planes)
+    is_stack = planes.ndim > 2
+    n_bands = len(planes) if planes.ndim == 4 else 1
+    planes = planes.reshape(-1, *planes.shape[-2:])
+    return Picture(planes, rgb, stored, is_stack, has_holes, n_bands)
 
 
-def _split_channels(
-    array: np.ndarray, missing: np.ndarray | None, real: type[np.floating]
-) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-    """Return an ``(H, W, C)`` image's grey levels, its colours and where it has no data."""
-    if missing is not None:
-        missing = np.logical_or.reduce(missing, axis=2)
-    if array.shape[2] in (2, 4) and not array[..., -1].all():
-        transparent = array[..., -1] == 0
-        missing = transparent if missing is None else missing | transparent
-    if array.shape[2] < 3:
-        return array[..., 0], None, missing
-
-    rgb = array[..., :3]
-    red, grey, blue = (rgb[..., channel].astype(real, order="C") for channel in range(3))
-    if array.dtype.kind == "f":
-        infinite = np.isinf(red) | np.isinf(grey) | np.isinf(blue)
-        red[infinite], grey[infinite], blue[infinite] = np.inf, 0, 0  # inf - inf would be a hole.
-    # 0.299 R + 0.587 G + 0.114 B, in the form that is exactly G where R = G = B.
-    for channel, weight in (red, 0.299), (blue, 0.114):
-        channel -= grey
-        channel *= weight
-    red += blue
-    grey += red
-    return grey, rgb, missing
+def _luma(rgb: np.ndarray, real: type[np.floating]) -> np.ndarray:
+    """Return 0.299 R + 0.587 G + 0.114 B, in the form that is exactly G where R = G = B."""
+    luma = rgb[..., 1].astype(real, order="C")
+    n_rows = max(_BLOCK_PIXELS // rgb.shape[1], 1)
+    for top in range(0, len(rgb), n_rows):
+        grey = luma[top : top + n_rows]
+        red = rgb[top : top + n_rows, :, 0].astype(real, order="C")
+        blue = rgb[top : top + n_rows, :, 2].astype(real, order="C")
+        if rgb.dtype.kind == "f":  # inf - inf would be a hole.
+            infinite = np.isinf(red) | np.isinf(grey) | np.isinf(blue)
+            red[infinite] = np.inf
+            grey[infinite] = blue[infinite] = 0
+        for channel, weight in (red, 0.299), (blue, 0.114):
+            channel -= grey
+            channel *= weight
+        red += blue
+        grey += red
+    return luma
 
 
 def _check_values(planes: np.ndarray) -> bool:
     """Refuse infinity and empty images. Say whether there are holes."""
-    low, high = planes.min(), planes.max()
+    low = planes.min()
+    high = planes.max()
     has_holes = bool(low != low)
     if has_holes:
-        low, high = np.fmin.reduce(planes, axis=None), np.fmax.reduce(planes, axis=None)
+        low = np.fmin.reduce(planes, axis=None)
+        high = np.fmax.reduce(planes, axis=None)
     if low != low:
-        raise ValueError("Every pixel is NaN, masked or transparent, so nothing is left to count.")
+        raise ValueError(
+            "Every pixel of the image, or of one of its bands, is NaN, masked or transparent, so "
+            "nothing is left to count."
+        )
     if max(-low, high) > MAX_MAGNITUDE:
         raise ValueError(
             f"A pixel is infinite or beyond {MAX_MAGNITUDE:g}. Mark missing pixels with NaN."

@@ -1,7 +1,10 @@
 """The sizes past which input is refused. docs/input.md lists them for users."""
 
+# Pillow refuses files of over 179 million pixels.
+MAX_PIXELS = 175_000_000
+MAX_VALUES = 2**31  # In all the bands and pages that are read from one file.
 # The triangulation's integer predicates fit in 64 bits up to these two.
-MAX_PIXELS = 160_000_000
+MAX_BEMD_PIXELS = 160_000_000
 MAX_SIDE = 65_536
 
 MAX_PLANES = 64
@@ -15,10 +18,10 @@ MIN_TEXTURE_SIDE = 16  # For TextureFeatures.
 MAX_MAGNITUDE = 1e30
 
 
-def check_image_size(height: int, width: int) -> None:
+def check_image_size(height: int, width: int, max_pixels: int = MAX_PIXELS) -> None:
     """Refuse an image that is too large, before anything is allocated for it."""
-    if height * width > MAX_PIXELS or max(height, width) > MAX_SIDE:
+    if height * width > max_pixels or max(height, width) > MAX_SIDE:
         raise ValueError(
-            f"{height} x {width} pixels is past the limit of {MAX_PIXELS:,} pixels and "
+            f"{height} x {width} pixels is past the limit of {max_pixels:,} pixels and "
             f"{MAX_SIDE:,} a side. Crop the image, scale it down or cut it into tiles."
         )
