@@ -5,4 +5,5 @@ from ._recommended import TextureFeatures as TextureFeatures
 from ._recommended import make_texture_classifier as make_texture_classifier
 from ._ridge import KernelRidgeClassifier as KernelRidgeClassifier
 from ._scaling import BlockScaler as BlockScaler
+from ._surface import surface_mask as surface_mask
 from ._views import AlteredView as AlteredView

@@ -1,0 +1,48 @@
+"""Showing which pixels of an image are its surface."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._input.images import as_picture
+from .._operators.surface import KINDS, check_kinds, surface_only
+
+
+def surface_mask(image: Any, *, leave_out: Sequence[str] = KINDS) -> np.ndarray:
+    """Return which pixels show the surface, and not what a camera, microscope or editor added.
+
+    These are the pixels that `TextureClassifier` describes. Each kind is told from the surface by
+    being flat and ending in a sharp step. Real flat regions, such as pores, are kept, and so is
+    whatever repeats all over the image.
+
+    Parameters
+    ----------
+    image : array, Pillow image or path
+        One image: grey, colour or a stack of bands.
+    leave_out : list of str, default=all five
+        The kinds to look for:
+
+        - ``"frames"``: borders of any grey, letterboxing, data bars with their text, the corners
+          of a turned image, and the surround of a round field of view.
+        - ``"lines"``: dead or hot rows and columns.
+        - ``"pixels"``: wild pixels, and no-data codes such as -9999.
+        - ``"marks"``: scale bars, captions, time stamps, labels and drawn outlines.
+        - ``"glare"``: up to three round, saturated spots.
+
+    Returns
+    -------
+    ndarray of bool, shape (height, width)
+        False where a pixel is left out, or had no data.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skimage.data import gravel
+    >>> from skltexture.classification import surface_mask
+    >>> mask = surface_mask(np.pad(gravel(), 4))
+    >>> mask.shape, bool(mask[4:-4, 4:-4].all()), int(mask.sum()) == gravel().size
+    ((520, 520), True, True)
+    """
+    check_kinds(leave_out)
+    return ~np.isnan(surface_only(as_picture(image), leave_out).planes).all(axis=0)
