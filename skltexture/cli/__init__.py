@@ -11,7 +11,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ._arguments import make_parser
+from ._arguments import parse_arguments
+from ._messages import describe_error, say
 
 __all__ = ["main"]
 
@@ -20,9 +21,8 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
-    options = make_parser().parse_args(arguments)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # File names may be in any encoding.
+    _open_streams()
+    options = parse_arguments(arguments)
     try:
         with contextlib.ExitStack() as undo, warnings.catch_warnings():
             warnings.showwarning = _show_warning
@@ -34,31 +34,40 @@ def main(arguments: Sequence[str] | None = None) -> int:
             logging.disable(logging.ERROR)
             undo.callback(logging.disable, logging.NOTSET)
             # Imported only now, so that --help and usage errors do not wait for scikit-learn.
-            importlib.import_module(f"._{options.command}", __name__).run(options)
+            status = importlib.import_module(f"._{options.command}", __name__).run(options)
             sys.stdout.flush()
+            return status or 0
     except BrokenPipeError:  # The reader, such as head, has all that it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except KeyboardInterrupt:
-        _say("interrupted")
+        say("interrupted")
         return _INTERRUPTED
-    except (OSError, ValueError, ImportError, MemoryError) as error:
-        _say(f"error: {_describe(error)}")
+    except (OSError, ValueError, ImportError, MemoryError, ExceptionGroup) as error:
+        for one in error.exceptions if isinstance(error, ExceptionGroup) else [error]:
+            say(f"error: {describe_error(one)}")
         return 1
-    return 0
+    finally:
+        _give_up_on_broken_streams()
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "Out of memory. Pass a smaller --scale, or fewer --jobs."
-    if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename}: {error.strerror}."
-    return str(error)
+def _open_streams() -> None:
+    """Stand in for a stream that is closed, as it is after ``>&-`` or under pythonw."""
+    for name in "stdout", "stderr":
+        stream = getattr(sys, name)
+        if stream is None or stream.closed:
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: PTH123, SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # File names may be in any encoding.
+
+
+def _give_up_on_broken_streams() -> None:
+    """Drop what cannot be written, or Python would try again at exit and print a traceback."""
+    for stream in sys.stdout, sys.stderr:
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    _say(f"warning: {message}")
-
-
-def _say(message: str) -> None:
-    print("skltexture:", *message.splitlines(), file=sys.stderr)
+    say(f"warning: {message}")

@@ -1,14 +1,21 @@
 """The commands' options and help. Nothing slow is imported here."""
 
 import argparse
-import ast
-import math
 import textwrap
-from collections.abc import Callable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .. import __version__
+from ._options import (
+    Command,
+    add_images,
+    add_models,
+    add_output,
+    add_settings,
+    add_shared,
+    integer,
+)
 
 # What --descriptor takes, and the public name behind each.
 DESCRIPTORS = {
@@ -29,14 +36,24 @@ DESCRIPTORS = {
     "haralick": "HaralickFeatures",
 }
 
+# The options that say how to learn, which a stored model has no use for.
+_LEARNING = {
+    "save": "--save",
+    "settings": "--set",
+    "groups": "--groups",
+    "descriptor": "--descriptor",
+    "fit_on": "--fit-on",
+    "segments": "--segments",
+}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"skltexture: error: {message}. See '{self.prog} --help'.\n")
 
 
-def make_parser() -> argparse.ArgumentParser:
-    """Describe every command."""
+def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """Read a command line, and end with status 2 if it is mistaken."""
     parser = _Parser(
         prog="skltexture",
         description="Classify, describe, decompose and segment images by their texture.",
@@ -44,23 +61,61 @@ def make_parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for add in _add_evaluate, _add_classify, _add_segment, _add_features, _add_decompose:
+        add(commands)
 
-    def add(name: str, summary: str, details: str, example: str) -> argparse.ArgumentParser:
-        return commands.add_parser(
-            name,
-            help=summary,
-            description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}. {details}", 79),
-            epilog=f"example:\n  skltexture {name} {example}",
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
+    options, others = parser.parse_known_args(arguments)
+    command = commands.choices[options.command]
+    # argparse leaves over the images that come after an option.
+    end = others.index("--") if "--" in others else len(others)
+    if others and ("images" not in options or any(word.startswith("-") for word in others[:end])):
+        command.error(f"unrecognized arguments: {' '.join(others)}")
+    if "images" in options:
+        options.images = [*options.images, *map(Path, others[:end] + others[end + 1 :])]
+    if mistake := _mistake(options):
+        command.error(mistake)
+    return options
 
-    command = add(
+
+def _mistake(options: argparse.Namespace) -> str | None:
+    """Check the options against each other."""
+    if "model" not in options:
+        return None
+    if options.model:
+        for name, option in _LEARNING.items():
+            if getattr(options, name, None) not in (None, False, []):
+                return f"--model has been trained already, so it takes no {option}"
+        if "folder" in options:  # Without a folder to train on, the first path is an image too.
+            options.images.insert(0, options.folder)
+    elif options.command == "segment" and not options.segments:
+        return "pass -n K or --model FILE"
+    if not (options.images or options.save):
+        return "pass at least one IMAGE, or --save FILE to train only"
+    if options.command == "features" and not (options.output or options.save):
+        return "the following arguments are required: -o/--output"
+    return None
+
+
+def _add_command(commands: Any, name: str, summary: str, details: str, *examples: str) -> Command:
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=textwrap.fill(f"{summary[0].upper()}{summary[1:]}. {details}", 79),
+        epilog="examples:" + "".join(f"\n  skltexture {name} {example}" for example in examples),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+
+
+def _add_evaluate(commands: Any) -> None:
+    command = _add_command(
+        commands,
         "evaluate",
-        "find out how well a folder's classes can be told apart",
-        "Holds out a third of the images and searches the settings of BEMD + LBP on the rest. "
-        "Then scores the winner, plain LBP and the recommended classifier on the held-out images. "
-        "Needs 3 images per class.",
-        "steel --groups --crop 0,64,0,0 --plot report.png",
+        "find out which method suits a folder of classes, and how well it will do",
+        "Searches combinations of modes and local binary patterns, chooses between the winner and "
+        "the recommended classifier on training images alone, and scores both and plain LBP on "
+        "held-out images. With few images it repeats that on several splits. Needs 3 images per "
+        "class.",
+        "steel --groups --crop 0,64,0,0 --save steel.joblib",
     )
     command.add_argument(
         "folder",
@@ -78,42 +133,85 @@ def make_parser() -> argparse.ArgumentParser:
         "--plot", metavar="FILE", type=Path, help="also draw the results: .png, .pdf or .svg"
     )
     command.add_argument(
-        "--seed", type=_integer(0, 2**32 - 1), default=0, help="decides the splits (default: 0)"
+        "--all", action="store_true", help="list every misclassified file, and more of the search"
     )
-    _add_shared(command)
+    command.add_argument(
+        "--seed", type=integer(0, 2**32 - 1), default=0, help="decides the splits (default: 0)"
+    )
+    add_models(command, "the chosen method, refitted on all the images", loads=False)
+    add_shared(command)
 
-    command = add(
+
+def _add_classify(commands: Any) -> None:
+    command = _add_command(
+        commands,
         "classify",
         "label images after learning from a folder of classes",
         "Prints CSV: the file, its label, and that label's probability. One training image per "
         "class is enough.",
         "steel new/*.png > labels.csv",
+        "steel --save steel.joblib",
+        "--model steel.joblib new",
     )
-    command.add_argument("train", metavar="TRAIN_FOLDER", type=Path, help="one subfolder per class")
-    _add_images(command)
-    _add_output(command, "FILE", "write to this .csv file, not to stdout", required=False)
+    command.add_argument(
+        "folder",
+        metavar="TRAIN_FOLDER",
+        type=Path,
+        help="one subfolder per class; left out with --model",
+    )
+    add_images(command, required=False)
+    add_output(command, "FILE", "write to this .csv file, not to stdout")
     command.add_argument(
         "--groups",
         action="store_true",
         help="treat each subfolder of a class as one physical sample, and give the confidence "
         "that holds for new samples",
     )
-    _add_shared(command)
+    add_models(command, "the classifier")
+    add_shared(command)
 
-    command = add(
+
+def _add_segment(commands: Any) -> None:
+    command = _add_command(
+        commands,
+        "segment",
+        "divide images into regions of one texture each",
+        "A label means the same texture in every image. Label images hold 0 to K - 1, and 255 "
+        "where there is no data. Prints CSV: each segment's pixels and share of each image.",
+        "sections/*.tif -n 3 --overlay -o regions",
+    )
+    add_images(command)
+    command.add_argument(
+        "-n",
+        "--segments",
+        metavar="K",
+        type=lambda text: text if text == "auto" else integer(1)(text),
+        help="how many textures there are in all, or auto",
+    )
+    add_output(command, "PATH", "a folder, or for one image a .png or .tif file")
+    command.add_argument(
+        "--overlay", action="store_true", help="write the images tinted by their labels"
+    )
+    add_settings(command, "TextureSegmenter", "window=48")
+    add_models(command, "what was learnt")
+    add_shared(command)
+
+
+def _add_features(commands: Any) -> None:
+    command = _add_command(
+        commands,
         "features",
         "write a table of texture features",
         "It has a row per image. An NPZ file holds the arrays features, files and feature_names.",
         "steel -d lbp --set mapping=riu2 -o features.csv",
     )
-    _add_images(command)
-    _add_output(command, "FILE", "a .csv or .npz file")
+    add_images(command)
+    add_output(command, "FILE", "a .csv or .npz file")
     command.add_argument(
         "-d",
         "--descriptor",
         metavar="NAME",
         choices=DESCRIPTORS,
-        default="lbp",
         help=f"{', '.join(DESCRIPTORS)} (default: lbp)",
     )
     command.add_argument(
@@ -122,143 +220,28 @@ def make_parser() -> argparse.ArgumentParser:
         type=Path,
         help="the training images, for a descriptor that learns (default: those described)",
     )
-    _add_settings(command, "the descriptor", "'neighborhoods=[(8, 1), (24, 3)]'")
-    _add_shared(command)
+    add_settings(command, "the descriptor", "'neighborhoods=[(8, 1), (24, 3)]'")
+    add_models(command, "the descriptor")
+    add_shared(command)
 
-    command = add(
+
+def _add_decompose(commands: Any) -> None:
+    command = _add_command(
+        commands,
         "decompose",
         "split an image into its modes, finest first, and a residue",
         "The planes sum to the grey image. Prints each one's standard deviation.",
         "sample.tif -n 3 -o modes.tif",
     )
     command.add_argument("image", metavar="IMAGE", type=Path, help="an image file")
-    _add_output(
+    add_output(
         command,
         "FILE",
         ".tif, .npy or .npz for the modes without loss; .png, .pdf or .svg for a picture of them",
-    )
-    command.add_argument(
-        "-n", "--modes", metavar="N", type=_integer(1), default=2, help="how many (default: 2)"
-    )
-    _add_settings(command, "BEMDDecomposer", "max_sifts=10")
-    _add_shared(command, jobs=False)
-
-    command = add(
-        "segment",
-        "divide images into regions of one texture each",
-        "A label means the same texture in every image. Label images hold 0 to K - 1, and 255 "
-        "where there is no data. Prints CSV: each segment's pixels and share of each image.",
-        "sections/*.tif -n 3 --overlay -o regions",
-    )
-    _add_images(command)
-    command.add_argument(
-        "-n",
-        "--segments",
-        metavar="K",
-        type=lambda text: text if text == "auto" else _integer(1)(text),
         required=True,
-        help="how many textures there are in all, or auto",
     )
-    _add_output(command, "PATH", "a folder, or for one image a .png or .tif file")
     command.add_argument(
-        "--overlay", action="store_true", help="write the images tinted by their labels"
+        "-n", "--modes", metavar="N", type=integer(1), default=2, help="how many (default: 2)"
     )
-    _add_settings(command, "TextureSegmenter", "window=48")
-    _add_shared(command)
-    return parser
-
-
-def _add_images(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "images", metavar="IMAGE", nargs="+", type=Path, help="image files, or folders of them"
-    )
-
-
-def _add_output(
-    command: argparse.ArgumentParser, name: str, what: str, *, required: bool = True
-) -> None:
-    command.add_argument("-o", "--output", metavar=name, type=Path, required=required, help=what)
-
-
-def _add_settings(command: argparse.ArgumentParser, owner: str, example: str) -> None:
-    command.add_argument(
-        "--set",
-        metavar="NAME=VALUE",
-        dest="settings",
-        type=_setting,
-        action="append",
-        default=[],
-        help=f"set a parameter of {owner}, such as {example}; may be repeated",
-    )
-
-
-def _add_shared(command: argparse.ArgumentParser, *, jobs: bool = True) -> None:
-    if jobs:
-        command.add_argument(
-            "-j",
-            "--jobs",
-            metavar="N",
-            type=_jobs,
-            default=-1,
-            help="threads to use (default: -1, one per core)",
-        )
-    group = command.add_argument_group("applied to every image")
-    group.add_argument(
-        "--masks",
-        metavar="PATH",
-        type=Path,
-        help="one mask for all, or a folder of masks named as the images; nonzero means inside",
-    )
-    group.add_argument(
-        "--crop",
-        metavar="T,B,L,R",
-        type=_crop,
-        help="pixels, or shares such as 10%%, to cut off the top, bottom, left and right; one "
-        "value stands for all four",
-    )
-    group.add_argument(
-        "--scale", metavar="S", type=float, default=1, help="then multiply the sides by this"
-    )
-
-
-def _integer(low: int, high: float = math.inf) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and low <= int(text) <= high):
-            bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-            raise argparse.ArgumentTypeError(f"must be a whole number {bounds}, got {text!r}")
-        return int(text)
-
-    return parse
-
-
-def _jobs(text: str) -> int:
-    return -1 if text == "-1" else _integer(1, 1024)(text)
-
-
-def _crop(text: str) -> tuple[float, ...]:
-    try:
-        margins = tuple(
-            float(part[:-1]) / 100
-            if part.endswith("%")
-            else float(part)
-            if "." in part
-            else int(part)
-            for part in text.replace(" ", "").split(",")
-        )
-    except ValueError:
-        margins = ()
-    if len(margins) not in (1, 4):
-        raise argparse.ArgumentTypeError(
-            f"must be TOP,BOTTOM,LEFT,RIGHT, such as 0,64,0,0 or 0,10%,0,0, got {text!r}"
-        )
-    return margins if len(margins) == 4 else margins * 4
-
-
-def _setting(text: str) -> tuple[str, Any]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
-    try:
-        return name.strip(), ast.literal_eval(value)
-    except (ValueError, SyntaxError, TypeError):  # A word needs no quotes.
-        return name.strip(), value
+    add_settings(command, "BEMDDecomposer", "max_sifts=10")
+    add_shared(command, is_batch=False)

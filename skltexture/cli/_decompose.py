@@ -6,9 +6,11 @@ from pathlib import Path
 import numpy as np
 import tifffile
 
-from .._input.masks import with_masks
 from ..decomposition import BEMDDecomposer
-from ._inputs import configure, files_behind, prepare
+from ..preprocessing import ImagePreprocessor
+from ._bad_files import BadFiles
+from ._inputs import files_behind, open_images
+from ._models import configure
 from ._outputs import PICTURE_SUFFIXES, check_outputs, save_figure, staged, start_pictures
 
 _LOSSLESS_SUFFIXES = (".tif", ".tiff", ".npy", ".npz")
@@ -16,18 +18,20 @@ _LOSSLESS_SUFFIXES = (".tif", ".tiff", ".npy", ".npz")
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
-    items = with_masks([options.image], options.masks)
-    check_outputs([options.output], _LOSSLESS_SUFFIXES + PICTURE_SUFFIXES, files_behind(items))
+    images = open_images([options.image], options, BadFiles(options)).but(verbose=0)
+    check_outputs(
+        [options.output], _LOSSLESS_SUFFIXES + PICTURE_SUFFIXES, files_behind(images.items)
+    )
     is_picture = options.output.suffix.lower() in PICTURE_SUFFIXES
     if is_picture:
         start_pictures()
 
-    images = prepare(items, options.crop, options.scale, unit_range=False).items
+    images = ImagePreprocessor(options.crop, scale=options.scale)._queue(images)
     modes = configure(BEMDDecomposer(options.modes), options).transform(images)[0]
     if is_picture:
         from ..plot import plot_modes
 
-        save_figure(plot_modes(images[0], modes)[0].figure, options.output)
+        save_figure(plot_modes(images.outputs()[0], modes)[0].figure, options.output)
     else:
         with staged([options.output]) as (draft,):
             _save(modes, draft)

@@ -3,19 +3,25 @@
 import argparse
 import dataclasses
 import glob
+import itertools
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.utils import Bunch
 
 from .._input.files import FORMAT_NAMES
 from .._input.images import as_array, file_of
 from .._input.listing import find_images
+from .._input.masks import with_masks
 from .._input.units import integer_white
 from .._running.stream import Stream, as_stream
+from ..datasets import load_folder
 from ..preprocessing import ImagePreprocessor
+from ._bad_files import BadFiles
+from ._image_files import is_own_output, is_stamped
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,21 +65,48 @@ def prepare(
     return images.but(n_jobs=n_jobs, verbose=int(sys.stderr.isatty()))
 
 
-def list_files(paths: Sequence[Path], *, but_not: Path | None = None) -> list[Path]:
+def list_files(
+    paths: Sequence[Path], options: argparse.Namespace, *but_not: Path | None
+) -> list[Path]:
     """Expand folders, and the patterns that a Windows shell leaves as they are.
 
-    ``but_not`` is a file or folder to pass over inside the folders, such as that of the masks.
+    Inside the folders it passes over the masks, ``but_not``, and what our commands have written.
+    A file that is missing is listed, and turns out bad when it is read.
     """
     files = []
     for path in paths:
         matches = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
         for match in [*map(Path, matches)] or [path]:
-            match.stat()  # A missing file is reported now, and not after the others' work.
-            found = find_images(match, but_not) if match.is_dir() else [match]
-            if not found:
-                raise ValueError(f"{match} has no {FORMAT_NAMES} images.")
-            files += found
-    return files
+            files += _search(match, options, but_not) if match.is_dir() else [match]
+    # A shell's pattern may take in the outputs of an earlier run too.
+    return [file for file in files if not _is_earlier_output(file, options)] or files
+
+
+def list_classes(folder: Path, options: argparse.Namespace) -> Bunch:
+    """Return the ``files`` in a folder of classes, with their ``labels`` and ``groups``."""
+    is_one_mask = options.masks is not None and options.masks.is_file()
+    data = load_folder(folder, masks=options.masks if is_one_mask else None)
+    files = list(map(Path, data.filenames))
+    wanted = set(_without(files, folder.expanduser(), [options.masks]))
+    kept = [file in wanted and not is_own_output(file) for file in files]
+    return Bunch(
+        files=list(itertools.compress(files, kept)),
+        labels=data.target_names[data.target][kept],
+        groups=data.groups[kept],
+    )
+
+
+def open_images(files: Sequence[Path], options: argparse.Namespace, bad: BadFiles) -> Stream:
+    """Apply --masks and --jobs. Work on the result shows its progress on a terminal."""
+    items = with_masks(files, options.masks)
+    images = Stream(items, range(len(items)))
+    return images.but(n_jobs=options.jobs, verbose=int(sys.stderr.isatty()))
+
+
+def split(images: Stream, count: int) -> tuple[Stream, Stream]:
+    """Return the first ``count`` images and the others, each numbered from 0."""
+    first = images.but(items=images.items[:count], positions=range(count))
+    return first, images.but(items=images.items[count:], positions=range(len(images) - count))
 
 
 def files_behind(items: Iterable[Any]) -> list[str]:
@@ -82,18 +115,31 @@ def files_behind(items: Iterable[Any]) -> list[str]:
     return list(filter(None, map(file_of, parts)))
 
 
-def configure(estimator: Any, options: argparse.Namespace) -> Any:
-    """Apply --set."""
-    known = [
-        name
-        for name, value in estimator.get_params().items()
-        if not hasattr(value, "get_params")
-        and name.rpartition("__")[2] not in ("steps", "n_jobs", "verbose")
-    ]
-    for name, _ in options.settings:
-        if name not in known:
-            raise ValueError(f"--set takes {', '.join(known)} here. Got {name!r}.")
-    return estimator.set_params(**dict(options.settings))
+def _search(
+    folder: Path, options: argparse.Namespace, but_not: Sequence[Path | None]
+) -> list[Path]:
+    found = _without(find_images(folder), folder, [options.masks, *but_not])
+    if not found:
+        raise ValueError(f"{folder} has no {FORMAT_NAMES} images.")
+    return [file for file in found if not is_own_output(file)] or found
+
+
+def _without(files: list[Path], folder: Path, others: Sequence[Path | None]) -> list[Path]:
+    """Leave out of a folder's files those in the ``others``, which may lie inside it."""
+    for other in filter(None, others):
+        if other.resolve() == folder.resolve():
+            raise ValueError(f"The masks and labels must be apart from the images in {folder}.")
+        if other.resolve().is_relative_to(folder.resolve()):
+            inner = folder / other.resolve().relative_to(folder.resolve())
+            files = [file for file in files if not file.is_relative_to(inner)]
+    return files
+
+
+def _is_earlier_output(file: Path, options: argparse.Namespace) -> bool:
+    places = [getattr(options, name, None) for name in ("output", "overlays", "left_out")]
+    if not (file in places and is_stamped(file)) and not is_own_output(file):
+        return False
+    return any(file.resolve().is_relative_to(place.resolve()) for place in filter(None, places))
 
 
 def _to_unit_range(array: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import sys
-import tempfile
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
@@ -33,22 +33,40 @@ def check_outputs(paths: Sequence[Path], suffixes: Sequence[str], inputs: Iterab
         if path.exists():
             existing[_identity(path)] = path
     for file in inputs if existing else ():
-        if _identity(file) in existing:
+        if Path(file).exists() and _identity(file) in existing:
             raise ValueError(f"Writing {existing[_identity(file)]} would replace the input {file}.")
-    folder = _nearest_folder(paths[0])
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise ValueError(f"Cannot write {paths[0]}: {folder} is no folder that you may write to.")
+    for path in {path.parent: path for path in paths}.values():
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise ValueError(f"Cannot write {path}: {folder} is no folder that you may write to.")
 
 
 @contextlib.contextmanager
 def staged(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """Give stand-ins to write to, and move them into place only when all are complete."""
-    with tempfile.TemporaryDirectory(prefix=".skltexture-", dir=_nearest_folder(paths[0])) as stage:
-        drafts = [Path(stage, f"{index}{path.suffix.lower()}") for index, path in enumerate(paths)]
+    """Give drafts to write to, and move those that were written into place at the end.
+
+    Each lies hidden beside its file, so that it has the permissions of any new file there.
+    """
+    mark = uuid.uuid4().hex[:12]
+    drafts = [
+        path.with_name(f".skltexture-{mark}-{index}{path.suffix.lower()}")
+        for index, path in enumerate(paths)
+    ]
+    folders = {folder for path in paths for folder in path.parents}
+    new_folders = sorted(folder for folder in folders if not folder.exists())
+    try:
+        for folder in new_folders:
+            folder.mkdir(exist_ok=True)
         yield drafts
         for draft, path in zip(drafts, paths, strict=True):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft.replace(path)
+            if draft.exists():
+                draft.replace(path)
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)
+        for folder in reversed(new_folders):
+            with contextlib.suppress(OSError):  # It stays if something was written to it.
+                folder.rmdir()
 
 
 def write_csv(
@@ -109,7 +127,3 @@ def _as_text(name: str) -> str:
 def _identity(path: Any) -> tuple[int, int]:
     status = Path(path).stat()
     return status.st_dev, status.st_ino
-
-
-def _nearest_folder(path: Path) -> Path:
-    return next(parent for parent in path.absolute().parents if parent.exists())

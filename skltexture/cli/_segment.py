@@ -1,21 +1,26 @@
 """``skltexture segment``."""
 
 import argparse
-import os
-from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from PIL import Image
-from tqdm import tqdm
 
-from .._input.files import SUFFIXES
-from .._input.images import Picture
-from .._input.masks import with_masks
 from .._operators.display import overlay
-from .._running.workers import in_order
+from .._running.stream import Stream
 from ..segmentation import TextureSegmenter
-from ._inputs import configure, files_behind, list_files, prepare
+from ._bad_files import BadFiles
+from ._image_files import IMAGE_SUFFIXES, name_outputs, write_image
+from ._inputs import files_behind, list_files, open_images
+from ._models import (
+    Model,
+    check_save,
+    configure,
+    load_model,
+    save_model,
+    take_apart,
+    with_preprocessing,
+)
 from ._outputs import check_outputs, staged, write_csv
 
 _NO_DATA = 255
@@ -23,53 +28,50 @@ _NO_DATA = 255
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
-    files = list(dict.fromkeys(list_files(options.images, but_not=options.masks)))
-    items = with_masks(files, options.masks)
-    outputs = _output_paths(files, options.output, "overlay" if options.overlay else "labels")
-    check_outputs(outputs, [".png", ".tif", ".tiff"], files_behind(items))
-    images = prepare(items, options.crop, options.scale)
+    model = load_model(options) if options.model else None
+    files = list(dict.fromkeys(list_files(options.images, options)))
+    ending = "_overlay.png" if options.overlay else "_labels.png"
+    outputs = name_outputs(files, options.output, ending) if options.output else []
+    bad = BadFiles(options)
+    images = open_images(files, options, bad)
+    check_outputs(outputs, IMAGE_SUFFIXES, files_behind(images.items))
+    check_save(options, files_behind(images.items))
 
-    segmenter = configure(TextureSegmenter(options.segments), options)
-    segmenter._check_params()
-    if len(images) > 1:
-        segmenter.fit_many(images.items)
+    with staged(outputs) as drafts, bad:
+        segmenter = None
+        if model is None:
+            segmenter = bad.attempt(lambda good: _fit(good, options), images)
+            model = take_apart(segmenter)
+        areas = bad.each(lambda image: _segment(model, image, drafts, options), images)
 
-    def segment(index: int, draft: Path) -> np.ndarray:
-        def write(picture: Picture) -> np.ndarray:
-            labels = (segmenter.predict if len(images) > 1 else segmenter.fit_predict)(picture)
-            stored = np.where(labels < 0, _NO_DATA, labels).astype(np.uint8)
-            Image.fromarray(overlay(picture, labels) if options.overlay else stored).save(draft)
-            return np.bincount(stored.ravel(), minlength=_NO_DATA)[: segmenter.n_segments_]
-
-        return images.take([index]).but(verbose=0).map(write)[0]  # Its errors name the file.
-
-    with staged(outputs) as drafts, in_order(segment, enumerate(drafts), options.jobs) as done:
-        is_quiet = not images.verbose
-        areas = list(tqdm(done, total=len(files), unit="image", leave=False, disable=is_quiet))
-
+    save_model(segmenter, options)
     write_csv(
         None,
         ["file", "segment", "pixels", "share"],
-        [[file] for file, counts in zip(files, areas, strict=True) for _ in counts],
+        [[files[position]] for position, counts in areas.items() for _ in counts],
         (
             [str(label), str(count), f"{count / counts.sum():.4f}"]
-            for counts in areas
+            for counts in areas.values()
             for label, count in enumerate(counts)
         ),
     )
 
 
-def _output_paths(files: list[Path], output: Path, ending: str) -> list[Path]:
-    """Name a file for each image. In a folder, the images' own subfolders are kept."""
-    if output.suffix.lower() in SUFFIXES and not output.is_dir():
-        if len(files) > 1:
-            raise ValueError(f"For {len(files)} images, -o must name a folder. Got {output}.")
-        return [output]
-    files = [file.parent.resolve() / file.name for file in files]
-    common = os.path.commonpath([file.parent for file in files])
-    uses = Counter(str(file.with_suffix("")).casefold() for file in files)
-    names = [
-        file if uses[str(file.with_suffix("")).casefold()] > 1 else file.with_suffix("")
-        for file in files
-    ]
-    return [output / f"{name.relative_to(common)}_{ending}.png" for name in names]
+def _fit(images: Stream, options: argparse.Namespace) -> Any:
+    segmenter = configure(TextureSegmenter(options.segments), options)
+    segmenter._check_params()
+    segmenter = with_preprocessing(segmenter, options)
+    return segmenter.fit_many(images) if len(images) > 1 else images.map(segmenter.fit)[0]
+
+
+def _segment(
+    model: Model, image: Stream, drafts: list[Path], options: argparse.Namespace
+) -> np.ndarray:
+    (picture,) = model.prepare(image).map(lambda picture: picture)
+    labels = model.head.predict(picture)
+    stored = np.where(labels < 0, _NO_DATA, labels).astype(np.uint8)
+    if drafts:
+        write_image(
+            overlay(picture, labels) if options.overlay else stored, drafts[image.positions[0]]
+        )
+    return np.bincount(stored.ravel(), minlength=_NO_DATA)[: model.head.n_segments_]

@@ -172,3 +172,25 @@ def test_segment_one_masked_image(skltexture, tmp_path, monkeypatch, save):
     tinted = np.asarray(Image.open("a_overlay.png"))
     assert not tinted[:28, :, 3].any()
     assert abs(tinted[labels == 0].mean(axis=0) - tinted[labels == 1].mean(axis=0)).max() > 50
+
+
+@pytest.mark.parametrize(
+    ("name", "setting", "descriptor"),
+    [
+        ("haralick", "data_range=255", library.HaralickFeatures(data_range=255)),
+        ("lbp", "step=8", library.VarianceLBPHistogram(step=8)),
+    ],
+)
+def test_scale_changes_no_parameters_unit(skltexture, folder, save, name, setting, descriptor):
+    files = [save("deep.tif", np.asarray(Image.open(IMAGE), np.uint16)), IMAGE, "set/sand/0.png"]
+    skltexture("features", *files, "-d", name, "--set", setting, "--scale", 0.5, "-o", "a.npz")
+    table = np.load("a.npz")["features"]
+    halved = library.ImagePreprocessor(scale=0.5).transform(files[1:])
+    np.testing.assert_array_equal(table[1:], descriptor.fit_transform(halved))
+    np.testing.assert_array_equal(table[0], table[1])
+    assert (table[1] != table[2]).any()
+
+
+@pytest.mark.parametrize("name", sorted(set(DESCRIPTORS) - {"dominant-lbp", "mr8"}))
+def test_only_learning_is_reported(skltexture, folder, name):
+    assert skltexture("features", IMAGE, "-d", name, "-o", "a.npz").err == ""

@@ -112,3 +112,51 @@ def test_a_name_that_is_not_utf_8(skltexture, folder):
     Path(IMAGE).rename(os.fsdecode(b"set/maze/caf\xe9.png"))
     assert skltexture("features", folder, "-o", "out.csv").status == 0
     assert "caf\\udce9.png" in Path("out.csv").read_text("utf-8-sig")
+
+
+@pytest.mark.parametrize("name", ["stdout", "stderr"])
+def test_a_closed_stream_stops_no_work(skltexture, folder, monkeypatch, name):
+    monkeypatch.setattr(sys, name, None)  # As Python leaves it after >&-.
+    assert skltexture("features", folder, "-o", "out.csv").status == 0
+    assert Path("out.csv").exists()
+    getattr(sys, name).close()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It needs /dev/full.")
+def test_a_full_stdout_is_one_line(folder):
+    command = [sys.executable, "-m", "skltexture", "features", IMAGE, "-o", "out.csv"]
+    environment = os.environ | {"PYTHONPATH": str(Path(_outputs.__file__).parents[2])}
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, env=environment)
+    assert done.returncode == 1 and done.stderr.count(b"\n") == 1
+
+
+def test_a_draft_lies_beside_its_file(tmp_path):
+    """There it inherits the folder's group and access rules, as any new file does."""
+    paths = [tmp_path / "a/b/1.csv", tmp_path / "c/2.csv"]
+    with _outputs.staged(paths) as drafts:
+        assert [draft.parent for draft in drafts] == [path.parent for path in paths]
+        drafts[0].touch()
+    assert sorted(tmp_path.rglob("*")) == [tmp_path / "a", tmp_path / "a/b", paths[0]]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "set -o set/regions",
+        "set -o set --overlay",
+        "set/maze/*.png -o set/maze",
+        "one -o one/result.tif",
+    ],
+)
+def test_a_second_run_does_not_read_the_outputs_of_the_first(skltexture, folder, arguments):
+    Path("one").mkdir()
+    Path("one/a.png").write_bytes(Path(IMAGE).read_bytes())
+    first = skltexture("segment", "-n", 2, *arguments.split()).rows, snapshot()
+    assert (skltexture("segment", "-n", 2, *arguments.split()).rows, snapshot()) == first
+    assert "9 x" in skltexture("features", folder, "-o", "out.csv").out
+
+
+def test_a_users_file_with_the_name_of_an_output_is_kept(skltexture, folder):
+    Path("set/maze/1.png").rename("set/maze/0_labels.png")
+    assert "would replace the input" in skltexture("segment", folder, "-n", 2, "-o", folder).err

@@ -1,0 +1,67 @@
+"""The images that commands write beside one another: their names, and how they are known again."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image, PngImagePlugin
+
+from .._input.files import SUFFIXES
+
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff")
+
+_ENDINGS = ("_labels", "_overlay", "_probabilities", "_defects", "_left_out")
+_STAMP = "skltexture command line"
+_HEADER_BYTES = 4096  # Both formats have the stamp within these.
+
+
+def name_outputs(files: Sequence[Path], output: Path, ending: str) -> list[Path]:
+    """Name a file for each image. In a folder, the images' own subfolders are kept."""
+    if output.suffix.lower() in SUFFIXES and not output.is_dir():
+        if len(files) > 1:
+            raise ValueError(f"For {len(files)} images, name a folder to write to. Got {output}.")
+        return [output] * len(files)
+    if not files:
+        return []
+    files = [file.parent.resolve() / file.name for file in files]
+    common = os.path.commonpath([file.parent for file in files])
+    uses = Counter(str(file.with_suffix("")).casefold() for file in files)
+    names = [
+        file if uses[str(file.with_suffix("")).casefold()] > 1 else file.with_suffix("")
+        for file in files
+    ]
+    return [output / f"{name.relative_to(common)}{ending}" for name in names]
+
+
+def write_image(image: np.ndarray, path: Path) -> None:
+    """Write labels or a picture as PNG or TIFF, stamped as ours."""
+    if path.suffix == ".png":
+        notes = PngImagePlugin.PngInfo()
+        notes.add_text("Software", _STAMP)
+        Image.fromarray(image).save(path, pnginfo=notes, compress_level=1 if image.ndim > 2 else 6)
+    else:
+        tifffile.imwrite(path, image, software=_STAMP)
+
+
+def write_channels(planes: np.ndarray, path: Path) -> None:
+    """Write floats of shape (channels, H, W) as a TIFF that Fiji, napari and we read as bands."""
+    tifffile.imwrite(
+        path, np.float32(planes), imagej=True, metadata={"axes": "CYX"}, software=_STAMP
+    )
+
+
+def is_own_output(file: Path) -> bool:
+    """Say whether a command wrote this file for an image. A user's own may have the same name."""
+    return file.stem.endswith(_ENDINGS) and is_stamped(file)
+
+
+def is_stamped(file: Path) -> bool:
+    """Say whether one of this module's functions wrote the file."""
+    try:
+        with file.open("rb") as stream:
+            return _STAMP.encode() in stream.read(_HEADER_BYTES)
+    except OSError:
+        return False

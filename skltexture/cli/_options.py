@@ -1,0 +1,156 @@
+"""The options that several commands share, and how their values are read."""
+
+import argparse
+import ast
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Command = argparse.ArgumentParser
+
+
+def add_images(command: Command, *, required: bool = True) -> None:
+    """Add the images to work on."""
+    command.add_argument(
+        "images",
+        metavar="IMAGE",
+        nargs="+" if required else "*",
+        type=Path,
+        help="image files, or folders of them",
+    )
+
+
+def add_output(command: Command, name: str, what: str, *, required: bool = False) -> None:
+    """Add -o."""
+    command.add_argument("-o", "--output", metavar=name, type=Path, required=required, help=what)
+
+
+def add_settings(command: Command, owner: str, example: str) -> None:
+    """Add --set."""
+    command.add_argument(
+        "--set",
+        metavar="NAME=VALUE",
+        dest="settings",
+        type=_setting,
+        action="append",
+        default=[],
+        help=f"set a parameter of {owner}, such as {example}; may be repeated",
+    )
+
+
+def add_models(command: Command, what: str, *, loads: bool = True) -> None:
+    """Add --save and --model."""
+    group = command.add_argument_group("training once")
+    group.add_argument(
+        "--save",
+        metavar="FILE",
+        type=Path,
+        help=f"write {what}, with its crop and scale, to this joblib file",
+    )
+    if loads:
+        group.add_argument(
+            "--model",
+            metavar="FILE",
+            type=Path,
+            help="learn nothing, and use this joblib file from --save or from Python. Loading one "
+            "can run code, so load only files that you trust",
+        )
+
+
+def add_network(command: Command) -> None:
+    """Add --network."""
+    command.add_argument(
+        "--network",
+        metavar="NAME",
+        nargs="?",
+        const=True,
+        help="also use a pretrained network: DINOv2-small, or this timm model or folder of "
+        "weights. Needs the network extra",
+    )
+
+
+def add_shared(command: Command, *, is_batch: bool = True) -> None:
+    """Add the options that apply to every image, and those for a batch of them."""
+    if is_batch:
+        command.add_argument(
+            "--skip-bad",
+            action="store_true",
+            help="name the images that cannot be used, and go on without them",
+        )
+        command.add_argument(
+            "-j",
+            "--jobs",
+            metavar="N",
+            type=_jobs,
+            default=-1,
+            help="threads to use (default: -1, one per core)",
+        )
+    else:
+        command.set_defaults(skip_bad=False, jobs=None)
+    group = command.add_argument_group("applied to every image")
+    group.add_argument(
+        "--masks",
+        metavar="PATH",
+        type=Path,
+        help="one mask for all, or a folder of masks named as the images; nonzero means inside",
+    )
+    group.add_argument(
+        "--crop",
+        metavar="T,B,L,R",
+        type=_crop,
+        help="pixels, or shares such as 10%%, to cut off the top, bottom, left and right; one "
+        "value stands for all four",
+    )
+    group.add_argument(
+        "--scale", metavar="S", type=float, default=1, help="then multiply the sides by this"
+    )
+
+
+def integer(low: int, high: float = math.inf) -> Callable[[str], int]:
+    """Return a reader of whole numbers from ``low`` to ``high``."""
+
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and low <= int(text) <= high):
+            bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+            raise argparse.ArgumentTypeError(f"must be a whole number {bounds}, got {text!r}")
+        return int(text)
+
+    return parse
+
+
+def literal(text: str) -> Any:
+    """Read a Python value. A word needs no quotes."""
+    try:
+        return ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return text
+
+
+def _jobs(text: str) -> int:
+    return -1 if text == "-1" else integer(1, 1024)(text)
+
+
+def _crop(text: str) -> tuple[float, ...]:
+    try:
+        margins = tuple(map(_margin, text.replace(" ", "").split(",")))
+    except ValueError:
+        margins = ()
+    if len(margins) not in (1, 4):
+        raise argparse.ArgumentTypeError(
+            f"must be TOP,BOTTOM,LEFT,RIGHT, such as 0,64,0,0 or 0,10%,0,0, got {text!r}"
+        )
+    return margins if len(margins) == 4 else margins * 4
+
+
+def _margin(text: str) -> float:
+    if text.endswith("%"):
+        return float(text[:-1]) / 100
+    return float(text) if "." in text else int(text)
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"must be NAME=VALUE, got {text!r}")
+    return name.strip(), literal(value)

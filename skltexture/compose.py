@@ -1,0 +1,138 @@
+"""An estimator together with the crop and scale of its images."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ._running.chaining import run_streamed
+from ._running.stream import as_stream
+from ._stored import Stored
+from .preprocessing import ImagePreprocessor
+
+__all__ = ["Preprocessed"]
+
+
+def _has(name: str) -> Callable[["Preprocessed"], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), name)
+
+
+def _delegated(name: str) -> Callable[..., Any]:
+    def method(self: "Preprocessed", X: Any, *args: Any, **params: Any) -> Any:
+        check_is_fitted(self)
+        return self._call(self.estimator_, name, X, *args, **params)
+
+    method.__name__ = name
+    method.__doc__ = f"Crop and rescale the images, and call the estimator's ``{name}``."
+    return available_if(_has(name))(method)
+
+
+class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
+    """Crop and rescale every image that goes into an estimator.
+
+    It has the estimator's methods, also those that a Pipeline lacks, such as ``defect_maps``. Maps
+    and boxes are those of the cropped and rescaled images. The commands' ``--save`` writes one
+    when there is a ``--crop`` or a ``--scale``.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A classifier, descriptor, segmenter or detector of images. It is cloned.
+    crop : (top, bottom, left, right) or one number for all four, optional
+    scale : float, default=1
+        As for `ImagePreprocessor`.
+
+    Attributes
+    ----------
+    estimator_ : estimator
+        The fitted clone.
+    preprocessor_ : ImagePreprocessor
+        For a descriptor it leaves each image in its own units. For the others it brings every
+        image that it rescales to the units of the first training image.
+
+    Examples
+    --------
+    >>> from skimage.data import brick
+    >>> from skltexture import TextureSegmenter
+    >>> from skltexture.compose import Preprocessed
+    >>> model = Preprocessed(TextureSegmenter(2), crop=(0, 112, 0, 0), scale=0.25)
+    >>> model.fit(brick()).predict(brick()).shape
+    (100, 128)
+    """
+
+    def __init__(
+        self, estimator: Any, *, crop: float | Sequence[float] | None = None, scale: float = 1
+    ) -> None:
+        self.estimator = estimator
+        self.crop = crop
+        self.scale = scale
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Fit a clone of the estimator. Labels for pixels are cropped and rescaled too."""
+        self._fit("fit", X, y, **params)
+        return self
+
+    @available_if(_has("fit_many"))
+    def fit_many(self, images: Any) -> Self:
+        """Fit a clone of the segmenter on several images."""
+        self._fit("fit_many", images)
+        return self
+
+    @available_if(_has("fit_transform"))
+    def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit a clone of the descriptor, and return the features of the same images."""
+        return self._fit("fit_transform", X, y, **params)
+
+    transform = _delegated("transform")
+    predict = _delegated("predict")
+    predict_proba = _delegated("predict_proba")
+    decision_function = _delegated("decision_function")
+    score = _delegated("score")
+    score_samples = _delegated("score_samples")
+    defect_maps = _delegated("defect_maps")
+    regions = _delegated("regions")
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The estimator's classes."""
+        return self.estimator_.classes_
+
+    @available_if(_has("get_feature_names_out"))
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """Return the descriptor's feature names."""
+        check_is_fitted(self)
+        return self.estimator_.get_feature_names_out(input_features)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = get_tags(self.estimator)
+        tags.requires_fit = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    def _fit(self, method: str, X: Any, *args: Any, **params: Any) -> Any:
+        estimator = clone(self.estimator)
+        self.preprocessor_ = ImagePreprocessor(self.crop, scale=self.scale)
+        X = X if self._takes_one_image(method) else as_stream(X)
+        if not hasattr(
+            estimator, "transform"
+        ):  # A descriptor's parameters are in an image's units.
+            self.preprocessor_.fit(as_stream([X]) if self._takes_one_image(method) else X)
+        output = self._call(estimator, method, X, *args, **params)
+        self.estimator_ = estimator
+        return output
+
+    def _call(self, estimator: Any, method: str, X: Any, *args: Any, **params: Any) -> Any:
+        if self._takes_one_image(method):
+            image = self.preprocessor_.transform([X])[0]
+            return getattr(estimator, method)(image, *args, **params)
+        images = self.preprocessor_._queue(X)
+        return run_streamed(estimator, as_stream, method, images, *args, **params)
+
+    def _takes_one_image(self, method: str) -> bool:
+        return hasattr(self.estimator, "fit_many") and method != "fit_many"
