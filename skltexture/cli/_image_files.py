@@ -24,16 +24,15 @@ def name_outputs(files: Sequence[Path], output: Path, ending: str) -> list[Path]
         if len(files) > 1:
             raise ValueError(f"For {len(files)} images, name a folder to write to. Got {output}.")
         return [output] * len(files)
-    if not files:
-        return []
     files = [file.parent.resolve() / file.name for file in files]
-    common = os.path.commonpath([file.parent for file in files])
+    # A missing file gets no output, and must not change where the others go.
+    common = Path(os.path.commonpath([file.parent for file in files if file.exists()] or ["."]))
     uses = Counter(str(file.with_suffix("")).casefold() for file in files)
-    names = [
-        file if uses[str(file.with_suffix("")).casefold()] > 1 else file.with_suffix("")
-        for file in files
-    ]
-    return [output / f"{name.relative_to(common)}{ending}" for name in names]
+    names = []
+    for file in files:
+        name = file if uses[str(file.with_suffix("")).casefold()] > 1 else file.with_suffix("")
+        names.append(name.relative_to(common) if name.is_relative_to(common) else name.name)
+    return [output / f"{name}{ending}" for name in names]
 
 
 def write_image(image: np.ndarray, path: Path) -> None:
