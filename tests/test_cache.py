@@ -158,15 +158,26 @@ def test_another_version_of_a_decoder_misses(
     assert len(decompositions) == 2
 
 
-@pytest.mark.parametrize("failure", [NotImplementedError(), OSError(), filelock.Timeout("")])
-def test_a_file_system_without_locks(tiles, tmp_path, decompositions, monkeypatch, failure):
-    """Each is how some version of filelock reports it."""
-
+@pytest.mark.parametrize("failure", [NotImplementedError(), filelock.Timeout("")])
+def test_no_locks_as_older_filelock_reports_it(
+    tiles, tmp_path, decompositions, monkeypatch, failure
+):
     def acquire(self, timeout, poll_interval):
         assert timeout == 0
         raise failure
 
     monkeypatch.setattr(filelock.FileLock, "acquire", acquire)
+    assert_array_equal(features(tiles[0][:3], tmp_path), features(tiles[0][:3], tmp_path))
+    assert len(decompositions) == 3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks(tiles, tmp_path, decompositions, monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
     assert_array_equal(features(tiles[0][:3], tmp_path), features(tiles[0][:3], tmp_path))
     assert len(decompositions) == 3
 

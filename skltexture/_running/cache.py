@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import inspect
 import json
 import os
 import time
@@ -21,6 +22,9 @@ from .._stored import Stored
 _HEADER_BYTES = 64
 _BLOCK_BYTES = 4096
 _PATIENCE_SECONDS = 120  # A stopped process may hold a lock for ever.
+# Without locks, newer versions of filelock would warn and use files that outlive a killed process.
+_MAY_FALL_BACK = "fallback_to_soft" in inspect.signature(FileLock.__init__).parameters
+_LOCK_OPTIONS: dict[str, Any] = {"fallback_to_soft": False} if _MAY_FALL_BACK else {}
 
 
 class BusyError(Exception):
@@ -150,7 +154,7 @@ class Store:
 @contextlib.contextmanager
 def _locked(path: Path, *, wait: bool) -> Iterator[None]:
     """Hold a lock if the file system has them. Without, at worst some work is done twice."""
-    lock = FileLock(path)
+    lock = FileLock(path, **_LOCK_OPTIONS)
     if not _acquire(lock, 0) and _has_locks(path.parent):
         if not wait:
             raise BusyError
@@ -165,7 +169,7 @@ def _locked(path: Path, *, wait: bool) -> Iterator[None]:
 def _has_locks(folder: Path) -> bool:
     """Try a lock that nobody else knows. filelock may report any failure as a lock that is held."""
     path = folder / f"{uuid.uuid4().hex}.lock"
-    lock = FileLock(path)
+    lock = FileLock(path, **_LOCK_OPTIONS)
     works = _acquire(lock, 0)
     with contextlib.suppress(OSError):
         lock.release()

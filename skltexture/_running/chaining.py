@@ -123,12 +123,13 @@ def _through_own(step: Any, method: str, images: Stream, y: Any) -> Any:
     """Queue a step that makes images, or run one that makes features."""
     if method == "fit":
         return step.fit(images, y)
-    if isinstance(step, OwnStep) and not step._makes_images:
+    is_union = isinstance(step, FeatureUnion)
+    if not (is_union or step._makes_images):
         table = step.transform(images) if method == "transform" else step.fit_transform(images, y)
     else:
         if method == "fit_transform":
             step.fit(images, y)
-        if isinstance(step, OwnStep):
+        if not is_union:
             return step._queue(images)
         table = through_union(step, images)
     if images.index is not None and hasattr(table, "iloc"):

@@ -40,9 +40,17 @@ def fingerprint(value: Any) -> str | None:
     return reader.digest.hexdigest()[:32]
 
 
-def is_library(module: str | None) -> bool:
-    """Say whether a module's code is known by its name and version."""
-    package = (module or "").partition(".")[0]
+def is_library_class(kind: type) -> bool:
+    """Say whether a class's code is known by its name and its library's version."""
+    if not _is_library(kind.__module__):
+        return False
+    # A class from exec claims to be built in, and one made by a function may differ each time.
+    is_compiled = "__module__" not in vars(kind)
+    return is_compiled or getattr(sys.modules.get(kind.__module__), kind.__name__, None) is kind
+
+
+def _is_library(module: str) -> bool:
+    package = module.partition(".")[0]
     return package in _LIBRARIES or package in sys.stdlib_module_names
 
 
@@ -88,7 +96,7 @@ def _parts(value: Any) -> Any:
     if type(value) in (set, frozenset):
         return sorted(value, key=repr)
     if isinstance(value, types.ModuleType):
-        return _release(value.__name__) if is_library(value.__name__) else _members(value)
+        return _release(value.__name__) if _is_library(value.__name__) else _members(value)
     if isinstance(value, types.FunctionType):
         return _function_parts(value)
     if isinstance(value, types.CodeType):
@@ -97,7 +105,7 @@ def _parts(value: Any) -> Any:
         arguments = value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_varnames
         return value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, arguments
     if isinstance(value, type):
-        if is_library(value.__module__) and "<locals>" not in value.__qualname__:
+        if is_library_class(value):
             return _library_name(value.__module__, value.__qualname__)
         if "__module__" not in vars(value) or vars(value).get("__slots__"):
             raise _Unknown  # It is compiled, or its instances keep state where vars cannot see it.
@@ -106,7 +114,7 @@ def _parts(value: Any) -> Any:
         return value.fget
     if isinstance(value, functools.cached_property):
         return value.func
-    if is_library(type(value).__module__) and hasattr(value, "__wrapped__"):
+    if is_library_class(type(value)) and hasattr(value, "__wrapped__"):
         return value.__wrapped__  # A static method, a class method, a cache or a numba kernel.
     return _object_parts(value)
 
@@ -114,7 +122,7 @@ def _parts(value: Any) -> Any:
 def _function_parts(function: types.FunctionType) -> Any:
     module = function.__globals__.get("__name__", "")
     cells = [cell.cell_contents for cell in function.__closure__ or ()]
-    if is_library(module):  # It may wrap a user's function.
+    if _is_library(module):  # It may wrap a user's function.
         is_plain = function.__module__ == module and "<locals>" not in function.__qualname__
         return _library_name(module, function.__qualname__), None if is_plain else cells
     used = list(_used_by(function.__code__, function.__globals__))
@@ -129,7 +137,7 @@ def _used_by(code: types.CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
         if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and name in namespace:
             yield name, namespace[name]
         elif instruction.opname == "IMPORT_NAME":
-            if not is_library(name):  # It may not have been loaded yet.
+            if not _is_library(name):  # It may not have been loaded yet.
                 raise _Unknown
             yield _release(name)
         elif isinstance(name, types.CodeType):
@@ -151,12 +159,12 @@ def _object_parts(value: Any) -> Any:
     reduced = reducer(value) if reducer else value.__reduce_ex__(4)
     if isinstance(reduced, str):  # A compiled function, which pickle finds by this name.
         module = getattr(value, "__module__", None) or type(value).__module__
-        if not is_library(module):
+        if not _is_library(module):
             raise _Unknown
         return _library_name(module, reduced)
     parts = [list(part) if isinstance(part, Iterator) else part for part in reduced]
     # A user's class may leave attributes out of its pickles.
-    return parts, None if is_library(type(value).__module__) else getattr(value, "__dict__", None)
+    return parts, None if is_library_class(type(value)) else getattr(value, "__dict__", None)
 
 
 def _library_name(module: str, name: str) -> tuple[Any, ...]:

@@ -17,7 +17,7 @@ import tifffile
 
 from .._input.files import read_image
 from .._input.images import as_array, is_path
-from .fingerprints import fingerprint, is_library
+from .fingerprints import fingerprint, is_library_class
 
 # A new version of one of these may decode or compute something else.
 _DEPENDENCIES = (np, scipy, numba, skimage, sklearn, PIL, tifffile, imagecodecs)
@@ -40,7 +40,7 @@ def step_key(upstream: str | None, step: Any) -> str | None:
     state = step._cache_state()
     if state is None:
         return None
-    if not is_library(type(step).__module__):  # A user's subclass may keep anything in private.
+    if not is_library_class(type(step)):  # A user's subclass may keep anything in private.
         state = state | {name: value for name, value in vars(step).items() if name[0] == "_"}
     code = [_package_digest(), *_DEPENDENCIES, type(step)]
     return fingerprint([upstream, code, sorted(state.items())])

@@ -26,7 +26,7 @@ def name_outputs(files: Sequence[Path], output: Path, ending: str) -> list[Path]
         return [output] * len(files)
     files = [file.parent.resolve() / file.name for file in files]
     # A missing file gets no output, and must not change where the others go.
-    common = Path(os.path.commonpath([file.parent for file in files if file.exists()] or ["."]))
+    common = Path(os.path.commonpath([file.parent for file in files if file.exists()] or [Path()]))
     uses = Counter(str(file.with_suffix("")).casefold() for file in files)
     names = []
     for file in files:
