@@ -1,4 +1,4 @@
-"""The chi-square distance between histograms, and an exact search for the nearest ones."""
+"""The chi-square distance between histograms."""
 
 from typing import Any
 
@@ -6,12 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_non_negative
 
-from .._operators.jit import inline, kernel, summing_kernel
-
-_TINY = float(np.finfo(float).tiny)
-_LARGEST = 1e150
-_ROUGH_TINY, _ROUGH_LARGEST = np.float32(1e-12), 1e12  # Their cubes fit in float32.
-_BLOCK_VALUES = 2**15  # Rows are compared in blocks that stay in the cache.
+from .._operators.chi2 import LARGEST, all_distances
 
 
 def chi2_distances(X: Any, Y: Any = None) -> np.ndarray:
@@ -39,7 +34,7 @@ def chi2_distances(X: Any, Y: Any = None) -> np.ndarray:
     if X.shape[1] != Y.shape[1]:
         raise ValueError(f"X has {X.shape[1]} features but Y has {Y.shape[1]}. Pass equal lengths.")
     distances = np.empty((len(X), len(Y)))
-    _all_distances(X, Y, X is Y, distances)
+    all_distances(X, Y, X is Y, distances)
     return distances
 
 
@@ -47,139 +42,6 @@ def as_histograms(table: np.ndarray, user: str) -> np.ndarray:
     """Refuse negative values, and settle a checked table's dtype and layout for the kernels."""
     if table.min() < 0:
         check_non_negative(table, f"{user}, whose distance compares histograms")
-    if float(table.max()) > _LARGEST:
-        raise ValueError(f"Values above {_LARGEST:g} are too large to square. Scale them down.")
+    if float(table.max()) > LARGEST:
+        raise ValueError(f"Values above {LARGEST:g} are too large to square. Scale them down.")
     return np.require(table, float, ["C", "A", "W"])
-
-
-def square_roots(histograms: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return float32 square roots of ``histograms / scale``, and the sum of each scaled row."""
-    n_rows, n_features = histograms.shape
-    padded = -(-n_features // 32) * 32  # Whole vectors. The zeros add nothing to a distance.
-    roots, totals = np.zeros((n_rows, padded), np.float32), np.empty(n_rows)
-    _square_roots(histograms, 1 / scale, roots, totals)
-    return roots, totals
-
-
-def nearest(
-    queries: np.ndarray,
-    rows: np.ndarray,
-    roots: np.ndarray,
-    totals: np.ndarray,
-    scale: float,
-    n_neighbors: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the distances and indices of each query's nearest rows, the earlier first on a tie.
-
-    Chi-square is at least sum((sqrt a - sqrt b) ** 2). One matrix product gives that bound for
-    every pair. The rows that it leaves are measured in float32, and the few that could still
-    matter, exactly.
-    """
-    query_roots, query_totals = square_roots(queries, scale)
-    with np.errstate(over="ignore", invalid="ignore"):  # Such a product just prunes nothing.
-        products = query_roots @ roots.T
-    distances = np.full((len(queries), n_neighbors), np.inf)
-    indices = np.full((len(queries), n_neighbors), len(rows))
-    _search(
-        (queries, query_roots, query_totals),
-        (rows, roots, totals),
-        products,
-        scale,
-        distances,
-        indices,
-    )
-    return distances, indices
-
-
-@summing_kernel
-def _distance(first: np.ndarray, second: np.ndarray) -> float:
-    """Equation 13 of Pan and Tang."""
-    total = 0.0
-    for index in range(len(first)):
-        gap = first[index] - second[index]
-        total += gap * gap / max(first[index] + second[index], _TINY)
-    return total
-
-
-@summing_kernel
-def _rough_quotients(squares: np.ndarray, bins: np.ndarray, roots: np.ndarray, row: Any) -> Any:
-    """Return sum(a ** 2 / (a + b)) for a query's bins a. Two share each division, the slow part."""
-    total, half = np.float32(0), np.uint64(len(bins) // 2)
-    for low in range(half):
-        high = low + half
-        first = bins[low] + roots[row, low] * roots[row, low]
-        second = bins[high] + roots[row, high] * roots[row, high]
-        total += (squares[low] * second + squares[high] * first) / (first * second)
-    return total
-
-
-@kernel
-def _all_distances(X: np.ndarray, Y: np.ndarray, is_symmetric: bool, out: np.ndarray) -> None:
-    block = max(_BLOCK_VALUES // Y.shape[1], 1)
-    for start in range(0, len(Y), block):
-        for row in range(start if is_symmetric else 0, len(X)):
-            for column in range(start, min(start + block, len(Y))):
-                out[row, column] = _distance(X[row], Y[column])
-                if is_symmetric:
-                    out[column, row] = out[row, column]
-
-
-@summing_kernel
-def _square_roots(table: np.ndarray, factor: float, roots: np.ndarray, totals: np.ndarray) -> None:
-    for row in range(len(table)):
-        total = 0.0
-        for column in range(table.shape[1]):
-            roots[row, column] = np.sqrt(np.float32(table[row, column] * factor))
-            total += table[row, column] * factor
-        totals[row] = total
-
-
-@inline
-def _roughly_least(values: np.ndarray) -> int:
-    """Return the index of about the least value. Unlike argmin, an integer minimum vectorises."""
-    least, bits = 2**63 - 1, values.view(np.int64)
-    for index in range(len(bits)):
-        least = min(least, bits[index] >> 32 << 32 | index)
-    return least & (2**32 - 1)
-
-
-@kernel
-def _search(
-    query_forms: tuple[np.ndarray, np.ndarray, np.ndarray],
-    row_forms: tuple[np.ndarray, np.ndarray, np.ndarray],
-    products: np.ndarray,
-    scale: float,
-    distances: np.ndarray,
-    indices: np.ndarray,
-) -> None:
-    (queries, query_roots, query_totals), (rows, roots, totals) = query_forms, row_forms
-    rounding = (rows.shape[1] + 64) * 2.0**-23  # The worst that float32 does to a sum of bins.
-    errors, bounds = np.empty(len(rows)), np.empty(len(rows))
-    squares, bins = np.empty(roots.shape[1], np.float32), np.empty(roots.shape[1], np.float32)
-    for query in range(len(queries)):
-        best, best_rows = distances[query], indices[query]
-        for row in range(len(rows)):
-            total = query_totals[query] + totals[row]
-            errors[row] = total * rounding + _ROUGH_TINY if total < _ROUGH_LARGEST else np.inf
-            bounds[row] = (total - 2 * products[query, row] - errors[row]) * scale
-        for index in range(len(bins)):
-            value = query_roots[query, index] ** 2
-            squares[index], bins[index] = value * value, value + _ROUGH_TINY
-        likeliest = _roughly_least(bounds)
-        limit = np.inf
-        for turn in range(-1, len(rows)):
-            row = likeliest if turn < 0 else turn
-            if bounds[np.uint64(row)] > limit or turn == likeliest:
-                continue
-            # (a - b) ** 2 / (a + b) = b - 3 a + 4 a ** 2 / (a + b)
-            rough = 4 * _rough_quotients(squares, bins, roots, np.uint64(row))
-            if (rough + totals[row] - 3 * query_totals[query] - errors[row]) * scale > limit:
-                continue
-            distance = _distance(queries[query], rows[row])
-            place = len(best)
-            while place and (distance, row) < (best[place - 1], best_rows[place - 1]):
-                place -= 1
-                if place + 1 < len(best):
-                    best[place + 1], best_rows[place + 1] = best[place], best_rows[place]
-                best[place], best_rows[place] = distance, row
-            limit = best[-1]

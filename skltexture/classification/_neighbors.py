@@ -3,15 +3,16 @@
 from typing import Any, Self
 
 import numpy as np
-from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks import check_choice, check_integer, check_n_jobs
+from .._operators.chi2 import nearest, square_roots, vote
+from .._running.workers import worker_count
 from .._stored import Stored
-from ._chi2 import as_histograms, nearest, square_roots
+from ._chi2 import as_histograms
 from ._labels import check_labels
 
 _PAIRS_AT_ONCE = 2**21
@@ -23,6 +24,9 @@ class ChiSquareNN(Stored, ClassifierMixin, BaseEstimator):
 
     The search is exact, and equal distances go to the earlier training row. Memory grows with
     the queries plus the training rows, never with their product.
+
+    `fit` takes no ``sample_weight``, as in scikit-learn's nearest neighbours: a weight moves no
+    row nearer, so with one neighbour it would do nothing. `score` takes one.
 
     Parameters
     ----------
@@ -113,12 +117,8 @@ class ChiSquareNN(Stored, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return each class's share of the votes, with shape (n_queries, n_classes)."""
         distances, indices = self.kneighbors(X)
-        votes = np.ones_like(distances)
-        if self.weights == "distance":  # Exact matches, if there are any, share the whole vote.
-            np.divide(distances[:, :1], distances, out=votes, where=distances > distances[:, :1])
-        shares = np.zeros((len(indices), len(self.classes_)))
-        np.add.at(shares, (np.arange(len(indices))[:, None], self.targets_[indices]), votes)
-        return shares / shares.sum(axis=1, keepdims=True)
+        is_weighted = self.weights == "distance"
+        return vote(self.targets_[indices], distances if is_weighted else None, len(self.classes_))
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the class with the most votes for each histogram."""
@@ -137,7 +137,7 @@ class ChiSquareNN(Stored, ClassifierMixin, BaseEstimator):
 
     def _nearest(self, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         index = self.histograms_, self.roots_, self.totals_, self.scale_
-        workers = effective_n_jobs(self.n_jobs)
+        workers = worker_count(self.n_jobs)
         size = min(_PAIRS_AT_ONCE // len(self.histograms_), -(-len(queries) // workers))
         parts = list(gen_batches(len(queries), max(size, _MIN_QUERIES_AT_ONCE)))
         if len(parts) == 1:

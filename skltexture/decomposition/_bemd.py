@@ -7,7 +7,7 @@ import numpy as np
 from .._base import ImageTransformer
 from .._checks import check_choice, check_integer, check_real
 from .._input.images import Picture, as_picture
-from .._input.limits import MAX_PLANES
+from .._input.limits import MAX_BEMD_PIXELS, MAX_PLANES, check_image_size
 from .._operators.borders import mirror
 from .._operators.jit import summing_kernel
 from .._running.stream import as_stream, gather_images
@@ -47,7 +47,7 @@ def bemd(
     Parameters
     ----------
     image : array, Pillow image or path
-        A grey or colour image of at least 5 x 5 pixels.
+        A grey or colour image of at least 5 x 5 pixels, or a stack of bands ``(B, H, W)``.
     n_modes : int or None, default=2
         How many modes to extract. None goes on until nothing oscillates, up to 63 modes.
     saddles, saddle_radius, extrema_radius, max_sifts, tol, envelope
@@ -55,8 +55,8 @@ def bemd(
 
     Returns
     -------
-    ndarray of shape (n_modes + 1, H, W)
-        Planes that sum to the image, in its units.
+    ndarray of shape (n_modes + 1, H, W), or (B, n_modes + 1, H, W) for several bands
+        Planes that sum to the image, in its units. Each band is decomposed on its own.
 
     Examples
     --------
@@ -73,8 +73,22 @@ def bemd(
         check_integer("n_modes", n_modes, 1, MAX_PLANES - 1)
     sifting = _check_sifting(saddles, saddle_radius, extrema_radius, max_sifts, tol, envelope)
     picture = as_picture(image)
+    _check_size(picture)
+    bands = [_decompose(band, n_modes, sifting) for band in picture.each_plane()]
+    if len(bands) == 1:
+        return bands[0]
+    n_planes = max(map(len, bands))
+    for index, planes in enumerate(bands):
+        if len(planes) < n_planes:  # This band ran out of modes sooner than another.
+            zeros = [planes[-1] - planes[-1]] * (n_planes - len(planes))
+            bands[index] = np.array([*planes[:-1], *zeros, planes[-1]])
+    return np.asarray(gather_images(bands))
+
+
+def _check_size(picture: Picture) -> None:
     picture.require_size(MIN_SIZE)
-    return _decompose(picture, n_modes, sifting)
+    _, height, width = picture.planes.shape
+    check_image_size(height, width, MAX_BEMD_PIXELS)
 
 
 def _check_sifting(
@@ -82,7 +96,8 @@ def _check_sifting(
 ) -> _Sifting:
     """Check the parameters, and blank those that have no effect, so that the cache ignores them."""
     rule = check_rule(saddles, saddle_radius, extrema_radius)
-    max_sifts, tol = check_integer("max_sifts", max_sifts, 1, MAX_SIFTS), check_real("tol", tol)
+    max_sifts = check_integer("max_sifts", max_sifts, 1, MAX_SIFTS)
+    tol = check_real("tol", tol)
     check_choice("envelope", envelope, ("cubic", "linear", "filter"))
     if saddles is None or envelope == "filter":
         rule = Rule(None, 0, rule.extrema_radius)
@@ -170,6 +185,9 @@ class BEMDDecomposer(ImageTransformer):
     planes sum to it. Modes are rounded to 2e-6 of the image's range. A mode is zero where
     nothing is left to oscillate, and NaN where there is no data. Images must be at least 5 x 5.
 
+    Each band of a stack ``(B, H, W)`` is decomposed on its own, which gives
+    ``(n_images, B, n_modes + 1, H, W)``. Later steps then treat each band's modes in turn.
+
     Parameters
     ----------
     n_modes : int, default=2
@@ -212,6 +230,8 @@ class BEMDDecomposer(ImageTransformer):
     (2, 3, 512, 512)
     """
 
+    _takes_one_plane = True
+
     def __init__(
         self,
         n_modes: int = 2,
@@ -238,7 +258,7 @@ class BEMDDecomposer(ImageTransformer):
         self.verbose = verbose
 
     def inverse_transform(self, X: Any) -> np.ndarray | list[np.ndarray]:
-        """Sum each stack of planes back into its image."""
+        """Sum each stack of planes back into its image, or into its band."""
         return gather_images(as_stream(X).map(_sum_planes))
 
     def _sifting(self) -> _Sifting:
@@ -250,8 +270,7 @@ class BEMDDecomposer(ImageTransformer):
         self._sifting()
 
     def _check_picture(self, picture: Picture) -> None:
-        picture.only_plane()
-        picture.require_size(MIN_SIZE)
+        _check_size(picture)
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         return _decompose(picture, self.n_modes, self._sifting())
@@ -261,10 +280,11 @@ class BEMDDecomposer(ImageTransformer):
 
     def _cache_state(self) -> dict[str, Any]:
         state = super()._cache_state()
-        for name in *Rule._fields, *_Sifting._fields, "n_planes_in_":
+        for name in *Rule._fields, *_Sifting._fields, "n_planes_in_", "n_bands_in_":
             state.pop(name, None)
         return state | {"sifting": self._sifting()}
 
 
 def _sum_planes(picture: Picture) -> np.ndarray:
-    return picture.planes.sum(axis=0)
+    sums = np.array([band.planes.sum(axis=0) for band in picture.stacks()])
+    return sums[0] if len(sums) == 1 else sums

@@ -10,7 +10,7 @@ _MAX_GRID_HISTOGRAMS = 16
 
 
 def combination_grid(
-    modes: Sequence[int] = (0, 1),
+    modes: Sequence[int | str] = (0, 1),
     neighborhoods: Sequence[tuple[int, float]] = ((8, 1), (16, 2)),
     **crossed: Any,
 ) -> dict[str, Any]:
@@ -18,8 +18,8 @@ def combination_grid(
 
     Parameters
     ----------
-    modes : list of int, default=(0, 1)
-        The modes to choose from, with -1 for the residue.
+    modes : list of int or "image", default=(0, 1)
+        The planes to choose from, with -1 for the residue and "image" for the undecomposed one.
     neighborhoods : list of (P, R), default=((8, 1), (16, 2))
         The neighbourhoods to choose from on each. There may be up to 16 (mode, P, R) in all.
     **crossed : lists
@@ -36,9 +36,11 @@ def combination_grid(
     >>> from skltexture import combination_grid
     >>> len(ParameterGrid(combination_grid(bemd__saddle_radius=[1, 2])))
     30
+    >>> len(ParameterGrid(combination_grid(["image", 0, 1], [(8, 1), (16, 2), (24, 3)])))
+    511
     """
-    if not (is_sequence(modes) and all(map(is_integer, modes))):
-        raise ValueError(f"modes must be a list of integers such as [0, 1], got {modes!r}.")
+    if not (is_sequence(modes) and all(is_integer(mode) or str(mode) == "image" for mode in modes)):
+        raise ValueError(f"modes must be a list such as [0, 1] or ['image', 0], got {modes!r}.")
     if not (is_sequence(neighborhoods) and all(map(is_sequence, neighborhoods))):
         raise ValueError(f"neighborhoods must be a list such as [(8, 1)], got {neighborhoods!r}.")
     n_histograms = len(modes) * len(neighborhoods)
@@ -52,6 +54,7 @@ def combination_grid(
         "select__modes": [tuple(modes)],
         "lbp__neighborhoods": list(filter(any, itertools.product(subsets, repeat=len(modes)))),
     }
-    if max(modes) >= 2:
-        grid["bemd__n_modes"] = [max(modes) + 1]
+    last = max((mode for mode in modes if not isinstance(mode, str)), default=0)
+    if last >= 2:
+        grid["bemd__n_modes"] = [last + 1]
     return grid | crossed

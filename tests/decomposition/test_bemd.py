@@ -113,9 +113,31 @@ def test_inverse_transform_sums(gravel):
         assert_allclose(result, image, atol=1e-3)
 
 
-def test_refuses_a_stack(gravel):
-    with pytest.raises(ValueError, match=r"Image 0.*stack of 3 planes"):
-        BEMDDecomposer().fit([bemd(gravel)])
+@pytest.mark.parametrize("n_modes", [2, None])
+def test_each_band_is_decomposed_on_its_own(gravel, n_modes):
+    bands = np.array([gravel, gravel[::-1] // 3, np.zeros_like(gravel)])
+    planes = bemd(bands, n_modes)
+    for band, result in zip(bands, planes, strict=True):
+        assert_array_equal(result, bemd(band, planes.shape[1] - 1))
+    decomposer = BEMDDecomposer(planes.shape[1] - 1)
+    assert_array_equal(decomposer.fit_transform([bands]), [planes])
+    assert_allclose(decomposer.inverse_transform([planes]), [bands], atol=1e-3)
+    assert_array_equal(BIMFSelector(["image"]).fit_transform([planes])[0, :, 0], bands)
+
+
+@pytest.mark.parametrize("n_modes", [1, 2, 6])
+def test_the_image_is_selected_exactly(gravel, n_modes):
+    dark = np.maximum(gravel, 90) - 90  # The residue is far larger than these zeros and ones.
+    for image in dark, dark * np.uint16(257), dark / 255, np.float32(dark / 255), -np.int32(dark):
+        selector = BIMFSelector([0, "image"]).fit([planes := bemd(image, n_modes)])
+        assert_array_equal(selector.transform([planes])[0], [planes[0], image])
+    assert selector.get_feature_names_out()[1] == "image"
+
+
+def test_the_image_keeps_its_holes_and_fractions(rng):
+    image = np.float32(rng.normal(size=(40, 50)) * 30)
+    image[:9, :7] = np.nan
+    assert_allclose(BIMFSelector(["image"]).transform([bemd(image)])[0, 0], image, atol=3e-5)
 
 
 def test_selector_picks_in_order(gravel):
