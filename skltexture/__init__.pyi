@@ -9,6 +9,8 @@ from .classification import KernelRidgeClassifier as KernelRidgeClassifier
 from .classification import TextureClassifier as TextureClassifier
 from .classification import chi2_distances as chi2_distances
 from .classification import make_texture_classifier as make_texture_classifier
+from .classification import surface_mask as surface_mask
+from .compose import Preprocessed as Preprocessed
 from .decomposition import BEMDDecomposer as BEMDDecomposer
 from .decomposition import BIMFSelector as BIMFSelector
 from .decomposition import bemd as bemd
@@ -17,15 +19,18 @@ from .descriptors import BIFHistogram as BIFHistogram
 from .descriptors import CLBPHistogram as CLBPHistogram
 from .descriptors import Descriptor as Descriptor
 from .descriptors import DominantLBPHistogram as DominantLBPHistogram
+from .descriptors import FeatureMap as FeatureMap
 from .descriptors import GaborLBPHistogram as GaborLBPHistogram
 from .descriptors import HaralickFeatures as HaralickFeatures
 from .descriptors import LabelMap as LabelMap
 from .descriptors import LBPFourierHistogram as LBPFourierHistogram
 from .descriptors import LBPVHistogram as LBPVHistogram
 from .descriptors import LETRISTHistogram as LETRISTHistogram
+from .descriptors import LocalFeatures as LocalFeatures
 from .descriptors import MonogenicLBPHistogram as MonogenicLBPHistogram
 from .descriptors import MR8TextonHistogram as MR8TextonHistogram
 from .descriptors import MRELBPHistogram as MRELBPHistogram
+from .descriptors import MultiscalePatternHistogram as MultiscalePatternHistogram
 from .descriptors import PCAPatternMap as PCAPatternMap
 from .descriptors import TextureFeatures as TextureFeatures
 from .descriptors import VarianceLBPHistogram as VarianceLBPHistogram

@@ -6,6 +6,7 @@ No other file knows of old formats. This one loads with the package, so it impor
 import functools
 import importlib
 import inspect
+import math
 import sys
 import types
 from collections.abc import Callable
@@ -17,9 +18,58 @@ State = dict[str, Any]
 # when the fitted state of a released estimator changes, and add a set under tests/stored.
 FORMAT = 1
 
+
+def _segmenter_from_0(state: State) -> None:
+    """Gather the descriptors and the bin edges into a LocalFeatures."""
+    if "center_labels_" not in state:
+        return
+    descriptors = state.pop("descriptors_")
+    edges = state.pop("bin_edges_")
+    white = state.pop("full_scale_")
+    # Descriptors measured each image for itself, and the centres were fitted that way.
+    local = _public("LocalFeatures")(descriptors or None, statistics="fit" if edges else "image")
+    statistics: list[State] = [{} for _ in descriptors]
+    if edges:  # They were in shares of white.
+        default = _public("MultiscalePatternHistogram")()
+        vars(default).update(has_color_="dark" in edges, n_planes_in_=1)
+        descriptors = [default]
+        renamed = {
+            "grey": "plane0_moments",
+            "red-green": "red",
+            "yellow-blue": "yellow",
+            "dark": "dark",
+        }
+        statistics = [{renamed.get(name, f"plane0_{name}"): one for name, one in edges.items()}]
+        statistics[0]["plane0_moments"] = edges["grey"] * white
+        if "dark" in edges:
+            statistics[0]["dark"] = (edges["dark"] * white).reshape(())
+    for descriptor in descriptors:
+        if hasattr(descriptor, "sort") and not state["sort"]:
+            descriptor.sort = False
+    vars(local).update(
+        features_=[[descriptor] for descriptor in descriptors],
+        statistics_=statistics,
+        window_=state["window_"],
+        stride_=max(state["window_"] // 2, 1),
+        white_=white,
+        level_=math.hypot(*edges.get("grey", [])),
+        n_planes_in_=1,
+    )
+    state.update(features_=local, method_="kmeans" if state["projection_"] is None else "merge")
+
+
+def _classifier_from_0(state: State) -> None:
+    """It left no pixels out, and learnt no cues and nothing about how far to trust it."""
+    if "ridge_" in state:
+        state.update(leave_out_=(), levels_=None, cues_=[], grey_=None, network_=None)
+        state.update(familiarity_=None, offset_=-math.inf, held_out_accuracy_=math.nan)
+
+
 # By public name: the module that format 0 names, if that has gone, and what updates the state.
 _FORMAT_0: dict[str, tuple[str | None, Callable[[State], None] | None]] = {
     "ImageCache": ("_cache", None),
+    "TextureSegmenter": (None, _segmenter_from_0),
+    "TextureClassifier": (None, _classifier_from_0),
     "TextureFeatures": ("classification._features", None),
 }
 

@@ -20,6 +20,7 @@ from skltexture._base import ImageTransformer
 IMAGE, OTHER = skimage.data.gravel()[:72, :80], skimage.data.brick()[:72, :80]
 # What a class needs besides its defaults, to take a plain image or to be quick.
 SETTINGS = {"BIMFSelector": {"modes": [-1]}, "ImagePreprocessor": {"scale": 0.75}}
+TESTED_APART = {skltexture.Descriptor, skltexture.LocalFeatures}
 
 
 def public_transformers():
@@ -28,7 +29,7 @@ def public_transformers():
     return [
         kind(**SETTINGS.get(kind.__name__, {}))
         for kind in classes
-        if issubclass(kind, ImageTransformer) and kind is not skltexture.Descriptor
+        if issubclass(kind, ImageTransformer) and kind not in TESTED_APART
     ]
 
 
@@ -57,7 +58,7 @@ def test_every_transformer_is_exported():
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
     public = {kind for kind in leaves(ImageTransformer) if not kind.__name__.startswith("_")}
-    assert public == {type(step) for step in STEPS}
+    assert public - TESTED_APART == {type(step) for step in STEPS}
     assert len(public) >= 16
 
 
@@ -107,7 +108,9 @@ def test_what_is_masked_has_no_effect(extractor, rng):
 
 def test_nothing_left_to_count_is_an_error(extractor):
     lone = np.full(IMAGE.shape, np.nan)
-    for image in lone, np.where(np.indices(IMAGE.shape).sum(axis=0) == 0, 0.5, lone):
+    images = [lone, np.where(np.indices(IMAGE.shape).sum(axis=0) == 0, 0.5, lone)]
+    counts_every_pixel = isinstance(extractor, skltexture.MultiscalePatternHistogram)
+    for image in images[: 1 if counts_every_pixel else 2]:
         with pytest.raises(ValueError, match="Image 1"):
             extractor.transform([IMAGE, image])
 

@@ -14,7 +14,7 @@ LAYERS = [
     {"_running"},
     {"_operators", "_base"},
     {"preprocessing", "decomposition", "pipeline"},
-    {"descriptors"},
+    {"descriptors", "compose"},
     {"classification", "datasets"},
     {"segmentation", "defects"},
     {"recipes"},

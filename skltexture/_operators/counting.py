@@ -1,4 +1,4 @@
-"""Label maps, which pixels of them count, and their histograms."""
+"""Label maps and feature maps, which pixels of them count, and pooling those over the image."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,12 @@ import numpy as np
 from .holes import skip_holes
 from .jit import brief_kernel, inline, kernel
 
+NOTHING_COUNTS = (
+    "Nothing is left to count: every pixel lies next to the border or to missing data. "
+    "Pass a larger region, or use a smaller neighbourhood."
+)
+
+_NO_WEIGHTS = np.empty((0, 0), np.float32)
 _LANES = 4
 _MAX_LABELS_FOR_LANES = 1024
 
@@ -29,6 +35,45 @@ class LabelMap(NamedTuple):
     weights: np.ndarray | None = None
 
 
+class FeatureMap(NamedTuple):
+    """Real numbers that a descriptor gives to every pixel, or to a coarser lattice of them.
+
+    Attributes
+    ----------
+    values : ndarray of shape (d, h, w)
+        NaN where a pixel is not counted. An image's or a window's features are their means.
+    step : float
+        The distance in pixels between samples. Pixels between them are interpolated.
+    origin : float
+        The row and column of the first sample.
+    """
+
+    values: np.ndarray
+    step: float = 1
+    origin: float = 0
+
+
+def kernel_arrays(label_map: LabelMap) -> tuple[np.ndarray, np.ndarray]:
+    """Return a label map's labels and weights in the one form that kernels take."""
+    labels, _, weights = label_map
+    labels = np.require(labels, np.int32, ["C", "W", "E"])
+    if weights is None:
+        return labels, _NO_WEIGHTS
+    if weights.shape != labels.shape:
+        raise ValueError("A label map's weights must have the shape of its labels.")
+    return labels, np.require(weights, np.float32, ["C", "W", "E"])
+
+
+def average(source: LabelMap | FeatureMap) -> np.ndarray:
+    """Pool a map over the whole image: into a histogram, or into means."""
+    if isinstance(source, LabelMap):
+        return histogram(source)
+    has_data = ~np.isnan(source.values).any(axis=0)
+    if not has_data.any():
+        raise ValueError(NOTHING_COUNTS)
+    return source.values.mean(axis=(1, 2), dtype=float, where=has_data)
+
+
 def histogram(label_map: LabelMap) -> np.ndarray:
     """Sum each label's weights, and divide by the number of pixels counted."""
     labels, n_labels, weights = label_map
@@ -39,10 +84,7 @@ def histogram(label_map: LabelMap) -> np.ndarray:
     flat_weights = None if weights is None else weights.ravel()
     n_counted = _count(labels, flat_weights, counts) if labels.size else 0
     if n_counted == 0:
-        raise ValueError(
-            "Nothing is left to count: every pixel lies next to the border or to missing data. "
-            "Pass a larger region, or use a smaller neighbourhood."
-        )
+        raise ValueError(NOTHING_COUNTS)
     counts /= n_counted
     return counts
 

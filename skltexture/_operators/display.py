@@ -18,18 +18,32 @@ _MAX_SAMPLES = 512  # Per side, for choosing the contrast.
 def for_display(image: Any) -> np.ndarray:
     """Return an image as RGBA bytes. Deeper data is stretched, since it is often dim."""
     picture = as_picture(image)
-    grey = picture.only_plane()
-    present = ~np.isnan(grey)
-    values = grey[..., None] if picture.rgb is None else picture.rgb
-    if picture.dtype != np.uint8:
-        sample = values[present][:: max(present.sum() // _MAX_SAMPLES**2, 1)].astype(float)
-        low, high = np.percentile(sample, [0.1, 99.9])
-        low, high = (low, high) if low < high else (sample.min(), sample.max())
-        values = np.clip((values - low) * (255 / ((high - low) or 1)), 0, 255).round()
-    shown = np.empty((*grey.shape, 4), np.uint8)
+    present = ~np.isnan(picture.planes).any(axis=0)
+    if len(picture.planes) > 1:
+        values = _composite(picture.planes, present)
+    else:
+        values = picture.planes[0, ..., None] if picture.rgb is None else picture.rgb
+        values = values if picture.dtype == np.uint8 else _stretch(values, present)
+    shown = np.empty((*present.shape, 4), np.uint8)
     shown[..., :3] = np.nan_to_num(values)
     shown[..., 3] = present * np.uint8(255)
     return shown
+
+
+def _composite(bands: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Show two bands as magenta and green, and more as the means of three runs of them."""
+    runs = [bands[:1], bands[1:], bands[:1]] if len(bands) == 2 else np.array_split(bands, 3)
+    return np.dstack([sum(_stretch(band, present) for band in run) / len(run) for run in runs])
+
+
+def _stretch(values: np.ndarray, present: np.ndarray) -> np.ndarray:
+    """Spread all but the extreme values from 0 to 255."""
+    sample = values[present][:: max(present.sum() // _MAX_SAMPLES**2, 1)].astype(float)
+    low, high = np.percentile(sample, [0.1, 99.9])
+    if low == high:
+        low = sample.min()
+        high = sample.max()
+    return np.clip((values - low) * (255 / ((high - low) or 1)), 0, 255).round()
 
 
 def label_colours(n_labels: int) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -34,12 +35,15 @@ def moments(plane: np.ndarray) -> tuple[float, float]:
     return _moments(plane.ravel())
 
 
-def standardize(plane: np.ndarray, *, fill: bool = True) -> np.ndarray:
-    """Return (plane - mean) / std as float32, with its holes filled. A flat plane gives zeros."""
-    mean, deviation = moments(plane)
+def standardize(plane: np.ndarray, known: Sequence[float] | None = None) -> np.ndarray:
+    """Return (plane - mean) / std as float32, with its holes filled. A flat plane gives zeros.
+
+    The two moments are measured unless they are ``known``.
+    """
+    mean, deviation = known or moments(plane)
     standard = np.empty(plane.shape, np.float32)
     _rescale(plane.ravel(), mean, 1 / deviation if deviation > 0 else 0.0, standard.ravel())
-    return fill_holes(standard) if fill else standard
+    return fill_holes(standard)
 
 
 def gaussian(

@@ -4,9 +4,11 @@ import math
 
 import numpy as np
 
-from .jit import kernel, summing_kernel, unmasked
+from .jit import inline, kernel, scratch, summing_kernel, unmasked
 
-_RUN = 512  # Points at a time, so that their distances stay in the first-level cache.
+_RUN = 256  # Points at a time, so that they stay in the first-level cache.
+_GROUP = 4  # Dimensions at a time, so that their sum stays in a register.
+_ZERO = np.float32(0)
 
 
 def kmeans(
@@ -57,22 +59,51 @@ def _spread_centres(
 def _assign(
     points: np.ndarray, centres: np.ndarray, labels: np.ndarray, distances: np.ndarray
 ) -> None:
-    squares = np.empty(_RUN, np.float32)
+    """Label points of shape (dimensions, n). Ties go to the first centre."""
+    n_groups = -(-len(points) // _GROUP)
+    padded = np.zeros((len(centres), n_groups * _GROUP), np.float32)
+    for cluster in range(len(centres)):
+        for dimension in range(len(points)):
+            padded[cluster, dimension] = centres[cluster, dimension]
+    block = scratch(n_groups * _GROUP * _RUN, points)
+    squares = scratch(_RUN, points)
+    records = scratch(_RUN, points)
+    winners = scratch(_RUN, labels)
     for start in range(0, len(labels), _RUN):
-        winners, records = labels[start : start + _RUN], distances[start : start + _RUN]
+        length = min(_RUN, len(labels) - start)
+        for dimension in range(len(points)):
+            source = points[dimension, start:]
+            target = block[dimension * _RUN :]
+            for x in range(length):
+                target[x] = source[x]
         winners.fill(-1)
         records.fill(np.inf)
         for cluster in range(len(centres)):
-            squares.fill(0)
-            for dimension in range(len(points)):
-                values, centre = points[dimension, start:], centres[cluster, dimension]
-                for x in range(len(winners)):
-                    gap = values[x] - centre
-                    squares[x] += gap * gap
-            for x in range(len(winners)):
-                square, record, winner = squares[x], records[x], winners[x]
-                records[x] = unmasked(square if square < record else record)
-                winners[x] = max(winner, np.int32(cluster if square < record else -1))
+            for group in range(n_groups):
+                values = block[group * _GROUP * _RUN :]
+                centre = padded[cluster, group * _GROUP :]
+                if group < n_groups - 1:
+                    for x in range(_RUN):
+                        squares[x] = _square(values, centre, x) + (squares[x] if group else _ZERO)
+                    continue
+                for x in range(_RUN):
+                    square = _square(values, centre, x) + (squares[x] if group else _ZERO)
+                    record = records[x]
+                    records[x] = unmasked(square if square < record else record)
+                    winners[x] = max(winners[x], np.int32(cluster if square < record else -1))
+        for x in range(length):
+            labels[np.uint64(start + x)] = winners[x]
+            distances[np.uint64(start + x)] = records[x]
+
+
+@inline
+def _square(values: np.ndarray, centre: np.ndarray, x: int) -> np.float32:
+    """Return one group of dimensions' part of a squared distance."""
+    total = _ZERO
+    for dimension in range(_GROUP):
+        gap = values[np.uint64(dimension * _RUN + x)] - centre[dimension]
+        total += gap * gap
+    return total
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from .._checks import check_integer, check_real, is_sequence
 from .._input.limits import MAX_POINTS, MAX_RADIUS
 from .counting import LabelMap, skip_margin
-from .jit import inline, kernel
+from .jit import inline, kernel, scratch
 from .mappings import map_codes, mapping_arguments, n_labels
 
 # Kernels treat a plane as one long row, in runs that stay in the first-level cache. The border
@@ -93,6 +93,20 @@ def sign_codes(
     return codes
 
 
+def signs_and_spreads(
+    plane: np.ndarray, ring: Ring, gain: np.floating | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the raw `sign_codes`, and the sum of each ring's absolute differences.
+
+    With a ``gain``, the second is the variance of the ring's points times that gain.
+    """
+    codes = np.empty(plane.shape, np.uint32)
+    spreads = np.empty_like(plane)
+    slack = rounding(plane.dtype)
+    _signs_and_spreads(plane.ravel(), *ring[:3], slack, gain, codes.ravel(), spreads.ravel())
+    return codes, spreads
+
+
 @functools.cache
 def rounding(dtype: np.dtype) -> np.floating:
     """Return the share of a pixel's value within which another value ties with it."""
@@ -151,6 +165,51 @@ def sample_run(
             out[x] = difference(window, np.uint64(x), taps, bases[x])
 
 
+@kernel
+def _signs_and_spreads(
+    pixels: np.ndarray,
+    offsets: np.ndarray,
+    weights: np.ndarray,
+    center: np.uint64,
+    relative_slack: np.floating,
+    gain: np.floating | None,
+    codes: np.ndarray,
+    spreads: np.ndarray,
+) -> None:
+    n_windows = len(pixels) - 2 * np.int64(center)
+    zero = np.float32(0)
+    share = np.float32(1 / len(offsets))
+    buffer = scratch(RUN, pixels)
+    sums = scratch(RUN, pixels)
+    squares = scratch(RUN, pixels)
+    run = scratch(RUN, codes)
+    for index in range(np.int64(center)):
+        codes[index] = codes[-1 - index] = spreads[index] = spreads[-1 - index] = 0
+    for start in range(0, n_windows, RUN):
+        differences = buffer[: n_windows - start]
+        first = start + np.int64(center)
+        centers = pixels[first:]
+        for point in range(len(offsets)):
+            sample_run(pixels[start:], offsets, weights, point, centers, differences)
+            bit = np.uint32(1 << point)
+            for x in range(len(differences)):
+                above = differences[x] >= tie_floor(centers[x], zero, relative_slack)
+                run[x] |= bit if above else np.uint32(0)
+                if gain is None:  # Decided at compile time.
+                    sums[x] += abs(differences[x])
+                else:
+                    scaled = gain * differences[x]
+                    sums[x] += scaled
+                    squares[x] += scaled * scaled
+        if gain is not None:
+            for x in range(len(differences)):
+                sums[x] = share * max(squares[x] - share * sums[x] * sums[x], zero)
+                squares[x] = 0
+        flush(run, len(differences), codes[first:])
+        flush(sums, len(differences), spreads[first:])
+
+
+# Plain LBP needs no differences afterwards, and storing them as above would slow it by a third.
 @kernel
 def _sign_codes(
     pixels: np.ndarray,

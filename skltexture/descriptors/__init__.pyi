@@ -1,4 +1,5 @@
 from ._base import Descriptor as Descriptor
+from ._base import FeatureMap as FeatureMap
 from ._base import LabelMap as LabelMap
 from ._bif import BIFHistogram as BIFHistogram
 from ._clbp import CLBPHistogram as CLBPHistogram
@@ -10,8 +11,10 @@ from ._lbp import VarianceLBPHistogram as VarianceLBPHistogram
 from ._lbp import lbp_map as lbp_map
 from ._lbpv import LBPVHistogram as LBPVHistogram
 from ._letrist import LETRISTHistogram as LETRISTHistogram
+from ._local import LocalFeatures as LocalFeatures
 from ._monogenic import MonogenicLBPHistogram as MonogenicLBPHistogram
 from ._mrelbp import MRELBPHistogram as MRELBPHistogram
+from ._multiscale import MultiscalePatternHistogram as MultiscalePatternHistogram
 from ._patterns import PCAPatternMap as PCAPatternMap
 from ._textons import MR8TextonHistogram as MR8TextonHistogram
 from ._texture import TextureFeatures as TextureFeatures

@@ -1,24 +1,50 @@
-"""The shape that descriptors share: label each plane, count the labels, concatenate."""
+"""The shape that descriptors share: map each plane, pool the maps, concatenate."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
 from .._base import FeatureExtractor
 from .._input.images import Picture
-from .._operators.counting import LabelMap, histogram
+from .._operators.counting import FeatureMap, LabelMap, average
+from .._operators.outliers import tame_planes
+from .._operators.statistics import Statistics
+
+Method = TypeVar("Method", bound=Callable[..., np.ndarray])
+
+
+def along_last_axis(summarize: Method) -> Method:
+    """Mark a ``summarize`` that also takes a whole grid of histograms, which spares a loop."""
+    vars(summarize)["takes_grids"] = True
+    return summarize
 
 
 class Descriptor(FeatureExtractor):
-    """Base class for transformers whose features are histograms of label maps.
+    """Base class for transformers whose features are histograms or means of maps of the pixels.
 
-    A subclass defines `label_maps` and `bin_names`, and may define `summarize`. It then takes
-    every kind of input, runs in threads and through the cache if it has the parameters
-    ``n_jobs`` and ``memory``, and can serve as a segmenter's ``features``.
+    A subclass defines `label_maps` and `bin_names`, and may define `summarize` and `reach`. It
+    then takes every kind of input, runs in threads and through the cache if it has the parameters
+    ``n_jobs`` and ``memory``, and serves as the ``features`` of every estimator.
+
+    Attributes
+    ----------
+    alignment : int
+        The labels depend on a pixel's position modulo this, as those of a pyramid do. Tiles start
+        at its multiples.
+    uses_statistics : bool
+        Whether labels depend on the whole image, through a mean or a threshold. `label_maps` then
+        gets a third argument, ``statistics``, and asks it for each such number as
+        ``statistics.get(name, function, *arguments)``. Wild pixels are clipped beforehand.
     """
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterable[LabelMap]:
-        """Label the pixels of one plane, once for each histogram.
+    alignment: Any = 1  # Either may be a property.
+    uses_statistics: Any = False
+
+    def label_maps(self, plane: np.ndarray, index: int) -> Iterable[LabelMap | FeatureMap]:
+        """Map the pixels of one plane, once for each histogram or group of means.
+
+        A label must mean the same in every image.
 
         Parameters
         ----------
@@ -33,18 +59,38 @@ class Descriptor(FeatureExtractor):
         """Name the features of the plane at position ``index``, in order."""
         raise NotImplementedError
 
+    @along_last_axis
     def summarize(self, histogram: np.ndarray) -> np.ndarray:
-        """Turn one label map's histogram into features. By default they are its bins."""
+        """Turn one map's histogram into features. By default they are its bins."""
         return histogram
 
+    def reach(self) -> int | None:
+        """Return how many pixels away a label can be changed from, which lets it work in tiles.
+
+        None, the default, stands for any distance: the descriptor then gets whole images.
+        """
+        return None
+
+    def _maps(self, picture: Picture, statistics: Statistics) -> Iterator[LabelMap | FeatureMap]:
+        """Yield a picture's maps. A descriptor of colour, or of how bands relate, replaces this."""
+        label_maps: Any = self.label_maps
+        # A user's subclass of one of ours may define label_maps without the third argument.
+        is_wanted = self.uses_statistics and label_maps.__code__.co_argcount > 3
+        for index, plane in enumerate(picture.planes):
+            extra = [statistics.of_plane(index)] if is_wanted else []
+            yield from label_maps(plane, index, *extra)
+
+    def _summarize_map(self, position: int, pooled: np.ndarray) -> np.ndarray:
+        """Turn the histograms ``(..., n_labels)`` of the map at this position into features."""
+        if pooled.ndim == 1 or hasattr(self.summarize, "takes_grids"):
+            return self.summarize(pooled)
+        return np.apply_along_axis(self.summarize, -1, pooled)
+
     def _transform_picture(self, picture: Picture) -> np.ndarray:
-        return np.concatenate(
-            [
-                self.summarize(histogram(label_map))
-                for index, plane in enumerate(picture.planes)
-                for label_map in self.label_maps(plane, index)
-            ]
-        )
+        if self.uses_statistics:
+            picture = picture._replace(planes=tame_planes(picture.planes))
+        maps = enumerate(self._maps(picture, Statistics()))
+        return np.concatenate([self._summarize_map(at, average(one)) for at, one in maps])
 
     def _names_out(self, planes: list[str]) -> list[str]:
         return [

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from .._operators.counting import LabelMap
-from .._operators.filters import TIE, check_sigmas, gaussian_derivatives, standardize
+from .._operators.filters import TIE, check_sigmas, gaussian_derivatives
 from .._operators.holes import skip_holes
+from .._operators.jet import invariants
 from .._operators.jit import kernel
+from .._operators.statistics import Statistics
 from ._base import Descriptor
 
 _CLASSES = ("slope", "darkblob", "lightblob", "darkline", "lightline", "saddle")
@@ -56,6 +58,8 @@ class BIFHistogram(Descriptor):
     (2, 1296)
     """
 
+    uses_statistics = True
+
     def __init__(
         self,
         sigmas: Sequence[float] = (1, 2, 4, 8),
@@ -69,15 +73,23 @@ class BIFHistogram(Descriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label a plane with its columns. The first scale varies fastest."""
-        standard, labels = standardize(plane), np.zeros(plane.shape, np.int32)
+        statistics = statistics or Statistics()
+        standard = statistics.standardize(plane)
+        labels = np.zeros(plane.shape, np.int32)
         derivatives = None
         for sigma in reversed(self.sigmas):
             derivatives = gaussian_derivatives(standard, float(sigma), 5, out=derivatives)
-            _append_class(labels.ravel(), *derivatives.reshape(5, -1))
+            _append_class(labels.ravel(), derivatives.reshape(5, -1))
         skip_holes(labels, plane, math.ceil(max(self.sigmas)))
         yield LabelMap(labels, len(_CLASSES) ** len(self.sigmas))
+
+    def reach(self) -> int:
+        """Return the radius of the widest filter."""
+        return math.ceil(5 * max(self.sigmas))
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by their class at each scale."""
@@ -94,20 +106,15 @@ class BIFHistogram(Descriptor):
 
 
 @kernel
-def _append_class(
-    labels: np.ndarray,
-    lx: np.ndarray,
-    ly: np.ndarray,
-    lxx: np.ndarray,
-    lxy: np.ndarray,
-    lyy: np.ndarray,
-) -> None:
+def _append_class(labels: np.ndarray, jet: np.ndarray) -> None:
     for at in range(len(labels)):
-        stretch, shear, laplacian = lxx[at] - lyy[at], lxy[at] + lxy[at], lxx[at] + lyy[at]
-        saddle = np.sqrt(stretch * stretch + shear * shear)
-        dark_line, light_line = _ROOT_HALF * (saddle + laplacian), _ROOT_HALF * (saddle - laplacian)
-        winner, best = 0, np.float32(2) * np.sqrt(lx[at] * lx[at] + ly[at] * ly[at])
+        slope, laplacian, saddle, _ = invariants(jet, np.uint64(at))
+        dark_line: Any = _ROOT_HALF * (saddle + laplacian)
+        light_line: Any = _ROOT_HALF * (saddle - laplacian)
+        winner = 0
+        best = slope + slope
         for kind, score in enumerate((laplacian, -laplacian, dark_line, light_line, saddle), 1):
             wins = score > best + TIE
-            winner, best = kind if wins else winner, score if wins else best
+            winner = kind if wins else winner
+            best = score if wins else best
         labels[at] = 6 * labels[at] + winner

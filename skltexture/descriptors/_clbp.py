@@ -7,10 +7,17 @@ import numpy as np
 
 from .._checks import check_choice
 from .._operators.counting import LabelMap, skip_margin
-from .._operators.filters import TIE, counted_mean, moments
+from .._operators.filters import TIE, counted_mean
 from .._operators.jit import kernel, scratch
 from .._operators.mappings import to_labels
-from .._operators.rings import RUN, flush, ring_for, rounding, sample_run, tie_floor
+from .._operators.rings import (
+    RUN,
+    flush,
+    ring_for,
+    sample_run,
+    signs_and_spreads,
+)
+from .._operators.statistics import Statistics
 from ._neighborhoods import RingDescriptor
 
 # Each variant's histograms, and the parts that each counts jointly, fastest varying first.
@@ -57,6 +64,8 @@ class CLBPHistogram(RingDescriptor):
     (2, 848)
     """
 
+    uses_statistics = True
+
     def __init__(
         self,
         neighborhoods: Sequence[Any] = ((8, 1), (16, 2)),
@@ -72,10 +81,13 @@ class CLBPHistogram(RingDescriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label a plane once for each neighbourhood, or twice for "S_M/C"."""
+        statistics = statistics or Statistics()
         for n_points, radius in self._neighborhoods_of(index):
-            joint = clbp_labels(plane, n_points, radius)
+            joint = _joint_labels(plane, n_points, radius, statistics)
             if self.variant == "S/M/C":
                 yield joint
                 continue
@@ -103,52 +115,25 @@ class CLBPHistogram(RingDescriptor):
         check_choice("variant", self.variant, _VARIANTS)
 
 
-def clbp_labels(plane: np.ndarray, n_points: int, radius: float, slack: float = 0.0) -> LabelMap:
-    """Return a checked plane's joint labels, S + (P + 2) (M + (P + 2) C).
-
-    Differences up to ``slack`` are ties. For a filtered, standardised plane, pass `TIE`.
-    """
-    ring, pixels, real = ring_for(plane, n_points, radius), plane.ravel(), plane.dtype.type
-    signs, distances = np.empty(plane.shape, np.uint32), np.empty_like(pixels)
-    _signs(pixels, *ring[:3], real(slack), rounding(plane.dtype), signs.ravel(), distances)
+def _joint_labels(
+    plane: np.ndarray, n_points: int, radius: float, statistics: Statistics
+) -> LabelMap:
+    """Return a checked plane's joint labels, S + (P + 2) (M + (P + 2) C)."""
+    ring = ring_for(plane, n_points, radius)
+    pixels = plane.ravel()
+    signs, distances = signs_and_spreads(plane, ring)
     labels = skip_margin(to_labels(signs, "riu2", n_points), plane, ring.margin)
 
-    mean, deviation = moments(plane)
-    tie = max(slack, float(TIE) * deviation)
-    mean_distance = counted_mean(distances, labels.ravel()) / int(n_points)
-    magnitudes = distances.view(np.uint32)[: plane.size]  # Fresh memory costs more than the work.
-    _magnitudes(pixels, *ring[:3], real(mean_distance - tie), magnitudes)
-    size = int(n_points) + 2
+    mean, deviation = statistics.moments(plane)
+    tie = float(TIE) * deviation
+    name = f"distance_P{n_points}_R{radius}"
+    distance = statistics.get(name, counted_mean, distances.ravel(), labels.ravel()) / n_points
+    # Fresh memory costs more than the work.
+    magnitudes = distances.ravel().view(np.uint32)[: plane.size]
+    _magnitudes(pixels, *ring[:3], plane.dtype.type(distance - tie), magnitudes)
+    size = n_points + 2
     join_codes(labels.ravel(), to_labels(magnitudes, "riu2", n_points), pixels, mean - tie, size)
     return LabelMap(labels, 2 * size**2)
-
-
-@kernel
-def _signs(
-    pixels: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    centre: np.uint64,
-    slack: np.floating,
-    relative_slack: np.floating,
-    codes: np.ndarray,
-    distances: np.ndarray,
-) -> None:
-    """Set the bits of `sign_codes`, and sum each pixel's absolute differences on the way."""
-    n_windows = len(pixels) - 2 * np.int64(centre)
-    buffer, sums, run = scratch(RUN, pixels), scratch(RUN, pixels), scratch(RUN, codes)
-    for start in range(0, n_windows, RUN):
-        differences, first = buffer[: n_windows - start], start + np.int64(centre)
-        centres = pixels[first:]
-        for point in range(len(offsets)):
-            sample_run(pixels[start:], offsets, weights, point, centres, differences)
-            bit = np.uint32(1 << point)
-            for x in range(len(differences)):
-                above = differences[x] >= tie_floor(centres[x], slack, relative_slack)
-                run[x] |= bit if above else np.uint32(0)
-                sums[x] += abs(differences[x])
-        flush(run, len(differences), codes[first:])
-        flush(sums, len(differences), distances[first:])
 
 
 @kernel

@@ -10,11 +10,13 @@ from .._checks import check_real
 from .._input.images import Picture
 from .._operators.counting import LabelMap, histogram, skip_margin
 from .._operators.mappings import to_smallest_rotation
-from .._operators.rings import lbp_labels, ring_for, sign_codes
+from .._operators.rings import lbp_labels, ring_for, ring_margin, sign_codes
 from .._running.stream import Stream
+from ._base import along_last_axis
 from ._neighborhoods import RingDescriptor
 
 _MAX_POINTS_FOR_TABLE = 16
+_N_SHARED_LABELS = 4093  # A prime, so that the remainders of common patterns differ.
 
 
 class DominantLBPHistogram(RingDescriptor):
@@ -77,21 +79,19 @@ class DominantLBPHistogram(RingDescriptor):
     def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
         """Label a plane by its patterns' smallest rotations, once for each neighbourhood.
 
-        Past P = 16, only the patterns that occur are numbered.
+        Past P = 16 there are too many patterns to give each a label, so some share one.
         """
         for n_points, radius in self._neighborhoods_of(index):
             if n_points <= _MAX_POINTS_FOR_TABLE:
                 yield lbp_labels(plane, n_points, radius, "ri")
                 continue
-            ring = ring_for(plane, n_points, radius)
-            codes = sign_codes(plane, ring)
-            to_smallest_rotation(codes.ravel(), n_points)
-            present, labels = np.unique(codes, return_inverse=True)
-            yield LabelMap(skip_margin(labels.astype(np.int32), plane, ring.margin), len(present))
+            labels = (_patterns(plane, n_points, radius) % _N_SHARED_LABELS).view(np.int32)
+            yield LabelMap(skip_margin(labels, plane, ring_margin(radius)), _N_SHARED_LABELS)
 
+    @along_last_axis
     def summarize(self, histogram: np.ndarray) -> np.ndarray:
         """Sort a histogram, and so forget which pattern is which."""
-        return np.sort(histogram)[::-1]
+        return np.sort(histogram)[..., ::-1]
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by P, R and rank."""
@@ -106,15 +106,22 @@ class DominantLBPHistogram(RingDescriptor):
         self._check_neighborhoods()
         check_real("coverage", self.coverage, 0, 1, above=True)
 
-    def _frequencies(self, picture: Picture) -> Iterator[np.ndarray]:
+    def _histograms(self, picture: Picture) -> Iterator[np.ndarray]:
+        """Yield whole planes' histograms, in which no two patterns share a bin."""
         for index, plane in enumerate(picture.planes):
-            for label_map in self.label_maps(plane, index):
-                yield self.summarize(histogram(label_map))
+            for n_points, radius in self._neighborhoods_of(index):
+                if n_points <= _MAX_POINTS_FOR_TABLE:
+                    yield histogram(lbp_labels(plane, n_points, radius, "ri"))
+                    continue
+                present, labels = np.unique(_patterns(plane, n_points, radius), return_inverse=True)
+                labels = skip_margin(labels.astype(np.int32), plane, ring_margin(radius))
+                yield histogram(LabelMap(labels, len(present)))
 
     def _count_dominant(self, picture: Picture) -> list[int]:
         self._check_picture(picture)
         enough = self.coverage - 1e-9  # A sum of frequencies can fall short by a rounding error.
-        return [int((each.cumsum() < enough).sum()) + 1 for each in self._frequencies(picture)]
+        ranked = map(self.summarize, self._histograms(picture))
+        return [int((frequencies.cumsum() < enough).sum()) + 1 for frequencies in ranked]
 
     def _learn(self, images: Stream, y: Any) -> None:
         means = iter(np.mean(images.map(self._count_dominant), axis=0))
@@ -123,8 +130,20 @@ class DominantLBPHistogram(RingDescriptor):
             for index in range(self.n_planes_in_)
         ]
 
+    def _summarize_map(self, position: int, pooled: np.ndarray) -> np.ndarray:
+        length = [length for lengths in self.n_patterns_ for length in lengths][position]
+        frequencies = super()._summarize_map(position, pooled)[..., :length]
+        features = np.zeros((*pooled.shape[:-1], length))
+        features[..., : frequencies.shape[-1]] = frequencies
+        return features
+
     def _transform_picture(self, picture: Picture) -> np.ndarray:
-        rows = [np.zeros(length) for lengths in self.n_patterns_ for length in lengths]
-        for row, frequencies in zip(rows, self._frequencies(picture), strict=True):
-            row[: len(frequencies)] = frequencies[: len(row)]
-        return np.concatenate(rows)
+        histograms = enumerate(self._histograms(picture))
+        return np.concatenate([self._summarize_map(at, one) for at, one in histograms])
+
+
+def _patterns(plane: np.ndarray, n_points: int, radius: float) -> np.ndarray:
+    """Return the smallest rotation of each pixel's code, as uint32."""
+    codes = sign_codes(plane, ring_for(plane, n_points, radius))
+    to_smallest_rotation(codes.ravel(), n_points)
+    return codes

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._operators.counting import LabelMap
 from .._operators.rings import lbp_labels
+from ._base import along_last_axis
 from ._neighborhoods import RingDescriptor
 
 
@@ -66,11 +67,14 @@ class LBPFourierHistogram(RingDescriptor):
         for n_points, radius in self._neighborhoods_of(index):
             yield lbp_labels(plane, n_points, radius, "u2")
 
+    @along_last_axis
     def summarize(self, histogram: np.ndarray) -> np.ndarray:
         """Transform each circle of bins, and append the three bins that do not turn."""
-        n_points = math.isqrt(len(histogram) - 3) + 1  # There are P (P - 1) + 3 bins.
-        circles = histogram[1:-2].reshape(n_points - 1, n_points)
-        return np.concatenate([abs(np.fft.rfft(circles)).ravel(), histogram[:1], histogram[-2:]])
+        *grid, n_bins = histogram.shape
+        n_points = math.isqrt(n_bins - 3) + 1  # There are P (P - 1) + 3 bins.
+        circles = histogram[..., 1:-2].reshape(*grid, n_points - 1, n_points)
+        magnitudes = abs(np.fft.rfft(circles)).reshape(*grid, -1)
+        return np.concatenate([magnitudes, histogram[..., :1], histogram[..., -2:]], axis=-1)
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by P, R, the number of ones and the frequency."""

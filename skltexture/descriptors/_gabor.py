@@ -8,10 +8,11 @@ import numpy as np
 
 from .._checks import check_integer, check_real
 from .._operators.counting import LabelMap
-from .._operators.filters import TIE, standardize
+from .._operators.filters import TIE
 from .._operators.holes import skip_holes
 from .._operators.mappings import n_labels
 from .._operators.rings import lbp_labels, ring_margin
+from .._operators.statistics import Statistics
 from ._gabor_bank import gabor_magnitudes
 from ._neighborhoods import RingDescriptor
 
@@ -65,6 +66,8 @@ class GaborLBPHistogram(RingDescriptor):
     (2, 400)
     """
 
+    uses_statistics = True
+
     def __init__(
         self,
         neighborhoods: Sequence[Any] = ((8, 1),),
@@ -86,11 +89,14 @@ class GaborLBPHistogram(RingDescriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label each response's magnitude once for each neighbourhood."""
+        statistics = statistics or Statistics()
         if not (neighborhoods := self._neighborhoods_of(index)):
             return
-        standard = standardize(plane)
+        standard = statistics.standardize(plane)
         magnitudes = np.empty((self.n_directions, *plane.shape), np.float32)
         reach = max(ring_margin(radius) for _, radius in neighborhoods)
         for scale in range(self.n_scales):
@@ -104,6 +110,11 @@ class GaborLBPHistogram(RingDescriptor):
                     label_map = lbp_labels(magnitude, n_points, radius, self.mapping, float(TIE))
                     np.bitwise_or(label_map.labels, skipped, out=label_map.labels)
                     yield label_map
+
+    def reach(self) -> int:
+        """Return the radius of the widest filter, and of the widest ring on it."""
+        sigma = float(self.width) * 4 * 2 ** ((self.n_scales - 1) / 2)
+        return math.ceil(3 * sigma) + super().reach()
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by scale, direction, P, R and bin."""

@@ -1,7 +1,8 @@
 """Haralick's statistics of grey-level co-occurrence matrices."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,9 @@ from .._checks import check_choice, check_flag, check_integer, check_real, is_se
 from .._input.images import Picture
 from .._input.limits import MAX_MAGNITUDE, MAX_RADIUS
 from .._operators.jit import inline, kernel
+from .._operators.outliers import tame_planes
+from .._operators.statistics import Statistics
+from .._operators.windows import WindowFunction, Windows
 
 STATISTICS = (
     *("contrast", "dissimilarity", "homogeneity", "ASM", "energy", "correlation"),
@@ -25,9 +29,12 @@ class HaralickFeatures(FeatureExtractor):
     """Statistics of how often two grey levels occur a given distance apart.
 
     Pairs are counted both ways round, in four directions, at the offsets that scikit-image's
-    ``graycomatrix`` uses. A pair with missing data is not counted. The features are ordered by
-    plane, distance, direction and statistic. They differ in scale and some are negative, so
-    standardise them, and use another classifier than `ChiSquareNN`.
+    ``graycomatrix`` uses. Its angles turn clockwise as an image is shown: "45deg" runs down to the
+    right, along the stripes of ``make_texture("stripes", angle=-45)``.
+
+    A pair with missing data is not counted. The features are ordered by plane, distance,
+    direction and statistic. They differ in scale and some are negative, so standardise them, and
+    use another classifier than `ChiSquareNN`. `LocalFeatures` makes maps of them.
 
     Parameters
     ----------
@@ -45,8 +52,8 @@ class HaralickFeatures(FeatureExtractor):
         Average each statistic over the directions, which makes it invariant to quarter turns.
     data_range : float or (low, high), optional
         The values that the intervals span, in the image's units: 255 stands for (0, 255). Values
-        outside go to the first or last. By default each plane's own minimum and maximum, which
-        makes the features invariant to gain, offset and bit depth.
+        outside go to the first or last. By default each plane's own minimum and maximum, wild
+        pixels apart, which makes the features invariant to gain, offset and bit depth.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
@@ -93,6 +100,15 @@ class HaralickFeatures(FeatureExtractor):
         self.memory = memory
         self.verbose = verbose
 
+    @property
+    def uses_statistics(self) -> bool:
+        """Without ``data_range``, the grey levels depend on the whole plane."""
+        return self.data_range is None
+
+    def reach(self) -> int:
+        """Return 0: both pixels of a pair lie in the window that counts it."""
+        return 0
+
     def _check_params(self) -> None:
         check_integer("levels", self.levels, 2, _MAX_LEVELS)
         check_flag("average", self.average)
@@ -129,35 +145,53 @@ class HaralickFeatures(FeatureExtractor):
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         table = np.empty((len(picture.planes), len(self.distances), len(_ANGLES), len(STATISTICS)))
-        size = int(self.levels) + 1
-        for plane, by_distance in zip(picture.planes, table, strict=True):
-            grey = self._quantize(plane)
-            for distance, out in zip(map(int, self.distances), by_distance, strict=True):
-                width, diagonal = grey.shape[1], round(distance * math.sqrt(0.5))
-                offsets = distance, diagonal * (width + 1), distance * width, diagonal * (width - 1)
-                counts = np.zeros((len(_ANGLES), size, size), np.uint32)
-                _count_pairs(grey.ravel(), len(plane) * width, offsets, counts)
-                if not _describe(counts, out):
-                    raise ValueError(
-                        f"Nothing is left to count: in one direction, no two pixels {distance} "
-                        "apart both have data. Pass a larger region, or smaller distances."
-                    )
-        table = table[..., [STATISTICS.index(name) for name in self._statistics()]]
-        return (table.mean(axis=2) if self.average else table).ravel()
+        planes = tame_planes(picture.planes) if self.uses_statistics else picture.planes
+        for plane, by_distance in zip(planes, table, strict=True):
+            grey = self._quantize(plane, Statistics())
+            if not _describe_all(grey, len(plane), self._steps(), int(self.levels), by_distance):
+                raise ValueError(
+                    "Nothing is left to count: in one direction, no two pixels at one of the "
+                    "distances both have data. Pass a larger region, or smaller distances."
+                )
+        return self._select(table).ravel()
 
-    def _quantize(self, plane: np.ndarray) -> np.ndarray:
+    def _maps(self, picture: Picture, statistics: Statistics) -> Iterator[WindowFunction]:
+        """Yield each plane's statistics of windows, all of which share its grey levels."""
+        for index, plane in enumerate(picture.planes):
+            grey = self._quantize(plane, statistics.of_plane(index))
+            depth = len(self._names_out([""]))
+            yield WindowFunction(functools.partial(self._in_windows, grey), depth, plane == plane)
+
+    def _in_windows(self, grey: np.ndarray, windows: Windows) -> np.ndarray:
+        table = np.empty((*windows.shape, len(self.distances), len(_ANGLES), len(STATISTICS)))
+        _describe_windows(grey, *windows, self._steps(), int(self.levels), table)
+        return self._select(table).reshape(*windows.shape, -1)
+
+    def _steps(self) -> np.ndarray:
+        """Return each distance, and its rounded step along a diagonal."""
+        return np.array([(step, round(step * math.sqrt(0.5))) for step in map(int, self.distances)])
+
+    def _select(self, table: np.ndarray) -> np.ndarray:
+        """Keep what is asked for, of a table of shape (..., directions, all statistics)."""
+        table = table[..., [STATISTICS.index(name) for name in self._statistics()]]
+        return table.mean(axis=-2) if self.average else table
+
+    def _quantize(self, plane: np.ndarray, statistics: Statistics) -> np.ndarray:
         """Return grey levels, with an extra one for missing data and for a right and lower rim."""
-        if self.data_range is None:
-            low, high = (float(end.reduce(plane, axis=None)) for end in (np.fmin, np.fmax))
-        else:
-            low, high = self._span()
-        levels, rim, (height, width) = int(self.levels), int(max(self.distances)), plane.shape
+        low, high = statistics.get("range", _range, plane) if self.uses_statistics else self._span()
+        levels = int(self.levels)
+        rim = int(max(self.distances))
+        height, width = plane.shape
         gain = levels / (high - low) if high > low else 0.0
         # A pixel on the edge between two levels goes to the upper one, however it was rounded.
         slack = min(2 * float(np.finfo(plane.dtype).eps) * max(-low, high) * gain, 1e-3)
         grey = np.full((height + rim + 1, width + rim), levels, np.uint16)
         _quantize(plane, low, gain, slack, levels, grey)
         return grey
+
+
+def _range(plane: np.ndarray) -> list[float]:
+    return [end.reduce(plane, axis=None) for end in (np.fmin, np.fmax)]
 
 
 @kernel
@@ -169,6 +203,44 @@ def _quantize(
         for x in range(len(row)):
             level = min(max((row[x] - low) * gain + slack, 0.0), levels - 1.0)
             out[x] = np.int32(level if level == level and row[x] == row[x] else levels)
+
+
+@kernel
+def _describe_all(
+    grey: np.ndarray, height: int, steps: np.ndarray, levels: int, table: np.ndarray
+) -> bool:
+    """Fill a table (distances, directions, statistics) for rimmed levels. Say if all have pairs."""
+    width = grey.shape[1]
+    counts = np.empty((len(_ANGLES), levels + 1, levels + 1), np.uint32)
+    for index in range(len(steps)):
+        distance, diagonal = steps[index]
+        offsets = distance, diagonal * (width + 1), distance * width, diagonal * (width - 1)
+        counts.fill(0)
+        _count_pairs(grey.ravel(), height * width, offsets, counts)
+        if not _describe(counts, table[index]):
+            return False
+    return True
+
+
+@kernel
+def _describe_windows(
+    grey: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    steps: np.ndarray,
+    levels: int,
+    tables: np.ndarray,
+) -> None:
+    """Describe each window as an image of its own. One with no pairs gets NaN."""
+    rim = steps[:, 0].max()
+    for i, (top, bottom) in enumerate(rows):
+        for j, (left, right) in enumerate(columns):
+            window = np.full((bottom - top + rim + 1, right - left + rim), levels, np.uint16)
+            for y in range(bottom - top):
+                for x in range(right - left):
+                    window[y, x] = grey[top + y, left + x]
+            if not _describe_all(window, bottom - top, steps, levels, tables[i, j]):
+                tables[i, j].fill(np.nan)
 
 
 @kernel
@@ -220,6 +292,8 @@ def _describe(counts: np.ndarray, out: np.ndarray) -> bool:
         moment = entropy = homogeneity = 0.0
         for i in range(levels):
             for j in range(i + 1):  # The symmetric matrix holds the rest a second time.
+                if matrix[i, j] == 0 and matrix[j, i] == 0:  # In a window, most are.
+                    continue
                 share, copies = (matrix[i, j] + matrix[j, i]) / (2 * n_pairs), 1 + (i != j)
                 moment += copies * share * share
                 entropy += copies * _surprise(share)

@@ -11,6 +11,8 @@ from .._operators.counting import LabelMap, skip_margin
 from .._operators.jit import brief_kernel
 from .._operators.mappings import check_mapping, n_labels, to_smallest_rotation
 from .._operators.rings import check_neighborhood, lbp_labels, ring_for, ring_margin, sign_codes
+from .._operators.statistics import Statistics
+from ._base import along_last_axis
 from ._neighborhoods import RingDescriptor
 
 
@@ -125,13 +127,16 @@ class VarianceLBPHistogram(RingDescriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label a plane once for each of its neighbourhoods."""
+        statistics = statistics or Statistics()
         if self.rectify:
             plane = np.maximum(plane, 0)
         if self.step is not None:
             plane = np.rint(plane / float(self.step))
-        slack = self.tolerance * np.nanstd(plane.astype(float)) if self.tolerance else 0.0
+        slack = self.tolerance * statistics.moments(plane)[1] if self.tolerance else 0.0
         for n_points, radius in self._neighborhoods_of(index):
             yield lbp_labels(plane, n_points, radius, self.mapping, slack)
 
@@ -143,11 +148,17 @@ class VarianceLBPHistogram(RingDescriptor):
             for label in range(n_labels(self.mapping, n_points))
         ]
 
+    @along_last_axis
     def summarize(self, histogram: np.ndarray) -> np.ndarray:
         """Normalise a histogram."""
         if self.normalize == "variance":
-            _divide_by_variance(histogram)
+            _divide_by_variance(histogram.reshape(-1, histogram.shape[-1]))
         return histogram
+
+    @property
+    def uses_statistics(self) -> bool:
+        """Only ``tolerance`` depends on the whole plane."""
+        return bool(self.tolerance)
 
     def _check_params(self) -> None:
         self._check_neighborhoods(self.mapping)
@@ -159,12 +170,13 @@ class VarianceLBPHistogram(RingDescriptor):
 
 
 @brief_kernel
-def _divide_by_variance(histogram: np.ndarray) -> None:
-    """Apply equation 10 to a histogram that sums to 1."""
-    mean = 1 / len(histogram)
-    squares = 0.0
-    for value in histogram:
-        squares += (value - mean) ** 2
-    if squares > 0:
-        for index in range(len(histogram)):
-            histogram[index] /= squares * mean
+def _divide_by_variance(histograms: np.ndarray) -> None:
+    """Apply equation 10 to rows that sum to 1."""
+    mean = 1 / histograms.shape[1]
+    for histogram in histograms:
+        squares = 0.0
+        for value in histogram:
+            squares += (value - mean) ** 2
+        if squares > 0:
+            for index in range(len(histogram)):
+                histogram[index] /= squares * mean

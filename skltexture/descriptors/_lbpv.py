@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._operators.counting import LabelMap, skip_margin
-from .._operators.filters import moments
-from .._operators.jit import kernel, scratch
 from .._operators.mappings import n_labels, to_labels
-from .._operators.rings import RUN, flush, ring_for, rounding, sample_run, tie_floor
+from .._operators.rings import (
+    ring_for,
+    signs_and_spreads,
+)
+from .._operators.statistics import Statistics
 from ._neighborhoods import RingDescriptor
 
 _DEVIATION = 20  # The paper rescales every image to this standard deviation.
@@ -54,6 +56,8 @@ class LBPVHistogram(RingDescriptor):
     (2, 10)
     """
 
+    uses_statistics = True
+
     def __init__(
         self,
         neighborhoods: Sequence[Any] = ((8, 1),),
@@ -69,23 +73,18 @@ class LBPVHistogram(RingDescriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label and weight a plane once for each neighbourhood."""
-        _, deviation = moments(plane)
+        statistics = statistics or Statistics()
+        _, deviation = statistics.moments(plane)
         gain = plane.dtype.type(
             _DEVIATION / max(deviation, _DEVIATION * float(np.finfo(plane.dtype).tiny))
         )
         for n_points, radius in self._neighborhoods_of(index):
             ring = ring_for(plane, n_points, radius)
-            codes, variances = np.zeros(plane.shape, np.uint32), np.zeros(plane.shape, plane.dtype)
-            _signs_and_variances(
-                plane.ravel(),
-                *ring[:3],
-                rounding(plane.dtype),
-                gain,
-                codes.ravel(),
-                variances.ravel(),
-            )
+            codes, variances = signs_and_spreads(plane, ring, gain)
             labels = skip_margin(to_labels(codes, self.mapping, n_points), plane, ring.margin)
             yield LabelMap(labels, n_labels(self.mapping, n_points), variances)
 
@@ -99,37 +98,3 @@ class LBPVHistogram(RingDescriptor):
 
     def _check_params(self) -> None:
         self._check_neighborhoods(self.mapping)
-
-
-@kernel
-def _signs_and_variances(
-    pixels: np.ndarray,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    centre: np.uint64,
-    relative_slack: np.floating,
-    gain: np.floating,
-    codes: np.ndarray,
-    variances: np.ndarray,
-) -> None:
-    """Set the bits of `sign_codes`, and find the variance of each ring times ``gain``."""
-    n_windows, zero = len(pixels) - 2 * np.int64(centre), np.float32(0)
-    buffer, sums, squares = scratch(RUN, pixels), scratch(RUN, pixels), scratch(RUN, pixels)
-    run, share = scratch(RUN, codes), np.float32(1 / len(offsets))
-    for start in range(0, n_windows, RUN):
-        differences, first = buffer[: n_windows - start], start + np.int64(centre)
-        centres = pixels[first:]
-        for point in range(len(offsets)):
-            sample_run(pixels[start:], offsets, weights, point, centres, differences)
-            bit = np.uint32(1 << point)
-            for x in range(len(differences)):
-                above = differences[x] >= tie_floor(centres[x], zero, relative_slack)
-                run[x] |= bit if above else np.uint32(0)
-            for x in range(len(differences)):
-                scaled = gain * differences[x]
-                sums[x] += scaled
-                squares[x] += scaled * scaled
-        for x in range(len(differences)):
-            squares[x], sums[x] = share * max(squares[x] - share * sums[x] * sums[x], zero), 0
-        flush(run, len(differences), codes[first:])
-        flush(squares, len(differences), variances[first:])

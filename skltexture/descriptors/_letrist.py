@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 
 from .._operators.counting import LabelMap
-from .._operators.filters import TIE, check_sigmas, counted_mean, gaussian_derivatives, standardize
+from .._operators.filters import TIE, check_sigmas, counted_mean, gaussian_derivatives
 from .._operators.holes import skip_holes
+from .._operators.jet import invariants
 from .._operators.jit import kernel
+from .._operators.statistics import Statistics
 from ._base import Descriptor
 
 # The paper cuts two arctangents into equal parts. Comparing with the cuts' tangents is the same.
 _SHAPE_CUT = np.float32(math.tan(math.pi / 6))
 _RATIO_CUTS = tuple(np.float32(math.tan(cut * math.pi / 10)) for cut in range(1, 5))
+_RUN = 1024  # Pixels at a time, so that they stay in the first-level cache.
 
 
 class LETRISTHistogram(Descriptor):
@@ -59,6 +62,8 @@ class LETRISTHistogram(Descriptor):
     (2, 413)
     """
 
+    uses_statistics = True
+
     def __init__(
         self,
         sigmas: Sequence[float] = (1, 2, 4),
@@ -72,20 +77,29 @@ class LETRISTHistogram(Descriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label a plane for the two pairs of scales, then for the three ratios."""
-        standard = standardize(plane)
+        statistics = statistics or Statistics()
+        standard = statistics.standardize(plane)
         ratios = skip_holes(np.zeros(plane.shape, np.int32), plane, math.ceil(max(self.sigmas)))
-        derivatives, scales = None, []
+        derivatives = None
+        scales = []
         for sigma in map(float, self.sigmas):
             derivatives = gaussian_derivatives(standard, sigma, 3, zero_sum=False, out=derivatives)
-            scales.append(_encode(derivatives.reshape(5, -1), ratios.ravel()))
-        del standard, derivatives  # The label maps can then reuse their memory.
+            jet = derivatives.reshape(5, -1)
+            scales.append(_encode(jet, ratios.ravel(), statistics, f"means{sigma}"))
+        del standard, derivatives, jet  # The label maps can then reuse their memory.
         for finer, coarser in itertools.pairwise(scales):
             labels = np.empty_like(ratios)
             _join_scales(finer, coarser, ratios.ravel(), labels.ravel())
             yield LabelMap(labels, 144)
         yield LabelMap(ratios, 125)
+
+    def reach(self) -> int:
+        """Return the radius of the widest filter."""
+        return math.ceil(3 * max(self.sigmas))
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by each code's value at each scale."""
@@ -103,28 +117,29 @@ class LETRISTHistogram(Descriptor):
         return 3
 
 
-def _encode(derivatives: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+def _encode(jet: np.ndarray, ratios: np.ndarray, statistics: Statistics, name: str) -> np.ndarray:
     """Return one scale's S + 4 D + 8 G, and append its R to the counted pixels' ``ratios``."""
-    gradient, laplacian, curvature = _invariants(*derivatives)
-    strong_gradient, strong_curvature = (
-        np.float32(2 * counted_mean(values, ratios) + TIE) for values in (gradient, curvature)
-    )
+    _overwrite_with_invariants(jet)
+    gradient, laplacian, curvature = jet[:3]
+    means = statistics.get(name, lambda: [counted_mean(one, ratios) for one in jet[:3:2]])
+    strong_gradient, strong_curvature = (np.float32(2 * mean + TIE) for mean in means)
     codes = np.empty(len(ratios), np.uint8)
     _quantize(gradient, laplacian, curvature, strong_gradient, strong_curvature, codes, ratios)
     return codes
 
 
 @kernel
-def _invariants(
-    lx: np.ndarray, ly: np.ndarray, lxx: np.ndarray, lxy: np.ndarray, lyy: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Overwrite three of the derivatives with g, Lxx + Lyy and d, and return those."""
-    for at in range(len(lx)):
-        lx[at] = np.sqrt(lx[at] * lx[at] + ly[at] * ly[at])
-    for at in range(len(lx)):
-        stretch, shear = lxx[at] - lyy[at], lxy[at] + lxy[at]
-        lxx[at], lxy[at] = lxx[at] + lyy[at], np.sqrt(stretch * stretch + shear * shear)
-    return lx, lxx, lxy
+def _overwrite_with_invariants(jet: np.ndarray) -> None:
+    """Put g, Lxx + Lyy and d in the first three rows. Fresh memory would cost more than this."""
+    run = np.empty((3, _RUN), np.float32)
+    for start in range(0, jet.shape[1], _RUN):
+        length = min(_RUN, jet.shape[1] - start)
+        for x in range(length):
+            run[0, x], run[1, x], run[2, x], _ = invariants(jet, np.uint64(start + x))
+        for row in range(3):
+            target = jet[row, start:]
+            for x in range(length):
+                target[x] = run[row, x]
 
 
 @kernel

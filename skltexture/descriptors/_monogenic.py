@@ -11,10 +11,11 @@ import scipy.fft
 from .._checks import check_integer, check_real
 from .._input.limits import MAX_RADIUS
 from .._operators.counting import LabelMap
-from .._operators.filters import TIE, standardize
+from .._operators.filters import TIE
 from .._operators.holes import skip_holes
 from .._operators.jit import kernel
 from .._operators.rings import lbp_labels, ring_margin
+from .._operators.statistics import Statistics
 from ._neighborhoods import RingDescriptor
 
 # Past this value of 2 pi rho w, a band-pass filter is below a millionth of its peak.
@@ -70,6 +71,8 @@ class MonogenicLBPHistogram(RingDescriptor):
     (2, 540)
     """
 
+    uses_statistics = True
+
     def __init__(
         self,
         neighborhoods: Sequence[Any] = ((8, 1), (16, 3), (24, 5)),
@@ -87,10 +90,13 @@ class MonogenicLBPHistogram(RingDescriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label a plane once for each neighbourhood and its band."""
+        statistics = statistics or Statistics()
         (height, width), margin = plane.shape, int(self.margin)
-        spectrum = scipy.fft.rfft2(standardize(plane))
+        spectrum = scipy.fft.rfft2(statistics.standardize(plane))
         for band, (n_points, radius) in enumerate(self._neighborhoods_of(index)):
             scale = float(self.scale) * 2**band
             riesz = _riesz_transforms(spectrum, width, scale, margin)
@@ -100,6 +106,10 @@ class MonogenicLBPHistogram(RingDescriptor):
             labels[inside] = lbp_labels(plane[inside].copy(), n_points, radius, "riu2").labels
             _join(labels[margin : height - margin].ravel(), riesz.reshape(5, -1))
             yield LabelMap(skip_holes(labels, plane, math.ceil(scale)), 10 * (n_points + 2))
+
+    def reach(self) -> Any:
+        """Return None, since the Riesz transform spans the image."""
+        return None
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by P, R, pattern, surface type and phase."""

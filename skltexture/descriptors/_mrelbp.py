@@ -9,11 +9,12 @@ import numpy as np
 from .._checks import check_integer, is_sequence
 from .._input.limits import MAX_POINTS
 from .._operators.counting import LabelMap, skip_margin
-from .._operators.filters import TIE, counted_mean, standardize
+from .._operators.filters import TIE, counted_mean
 from .._operators.jit import kernel, scratch
 from .._operators.mappings import to_labels
 from .._operators.median import MAX_WINDOW, median
 from .._operators.rings import RUN, ring_for, sample_run
+from .._operators.statistics import Statistics
 from ._base import Descriptor
 from ._clbp import join_codes
 
@@ -61,6 +62,8 @@ class MRELBPHistogram(Descriptor):
     (2, 800)
     """
 
+    uses_statistics = True
+
     def __init__(
         self,
         radii: Sequence[int] = (2, 4, 6, 8),
@@ -76,10 +79,13 @@ class MRELBPHistogram(Descriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label a plane with NI + (P + 2) (RD + (P + 2) CI), once for each radius."""
+        statistics = statistics or Statistics()
         n_points, size = int(self.n_points), int(self.n_points) + 2
-        standard = standardize(plane)
+        standard = statistics.standardize(plane)
         centres = median(standard, 3).ravel()
         inner, inner_ring = centres, ring_for(standard, n_points, 0)
         for radius in map(int, self.radii):
@@ -90,11 +96,14 @@ class MRELBPHistogram(Descriptor):
             _compare(outer, *ring[:3], aligned, *inner_ring[:2], centres, *codes.reshape(2, -1))
             labels, radial = to_labels(codes, "riu2", n_points)
             flat = skip_margin(labels, plane, radius).ravel()
-            join_codes(
-                flat, radial.ravel(), centres, counted_mean(centres, flat) - float(TIE), size
-            )
+            mean = statistics.get(f"mean{radius}", counted_mean, centres, flat)
+            join_codes(flat, radial.ravel(), centres, mean - float(TIE), size)
             yield LabelMap(labels, 2 * size**2)
             inner, inner_ring = outer, ring
+
+    def reach(self) -> int:
+        """Return the radius of the widest ring, and of the medians on it."""
+        return int(max(self.radii)) * 3 // 2
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by radius and the value of each pattern."""

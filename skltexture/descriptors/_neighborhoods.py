@@ -16,6 +16,11 @@ class RingDescriptor(Descriptor):
 
     neighborhoods: Sequence[Any]
 
+    def reach(self) -> int:
+        """Return the radius of the widest ring."""
+        groups = self.neighborhoods if self._is_per_plane() else [self.neighborhoods]
+        return max((ring_margin(radius) for group in groups for _, radius in group), default=0)
+
     def _is_per_plane(self) -> bool:
         first = self.neighborhoods[0]
         return is_sequence(first) and (len(first) == 0 or is_sequence(first[0]))

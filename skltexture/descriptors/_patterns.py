@@ -14,7 +14,7 @@ from .._operators.counting import LabelMap
 from .._operators.matching import MATCHES, match_templates
 from .._operators.templates import learn_templates, natural_templates
 from .._running.stream import Stream
-from ._base import Descriptor
+from ._base import Descriptor, along_last_axis
 
 _MAX_TEMPLATES = MAX_PATCH_SIZE**2
 _MAX_SAMPLED_PIXELS = 10**8
@@ -117,14 +117,19 @@ class PCAPatternMap(_MapsOrTable, Descriptor):
         """Label a plane with its pattern map."""
         yield LabelMap(match_templates(plane, self._templates(), self.match), self._n_labels())
 
+    def reach(self) -> int:
+        """Return the radius of a template."""
+        return self._min_size() // 2
+
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by their rank, or by their pattern if they are not sorted."""
         kind = "pattern_rank" if self.sort else "pattern"
         return [f"{kind}{label}" for label in range(self._n_labels())]
 
+    @along_last_axis
     def summarize(self, histogram: np.ndarray) -> np.ndarray:
         """Sort a histogram (equation 14)."""
-        return np.sort(histogram)[::-1] if self.sort else histogram
+        return np.sort(histogram)[..., ::-1] if self.sort else histogram
 
     @property
     def _learns(self) -> bool:

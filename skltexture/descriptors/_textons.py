@@ -14,7 +14,9 @@ from .._input.images import Picture
 from .._operators.counting import LabelMap, histogram
 from .._operators.filters import standardize
 from .._operators.holes import skip_holes
-from .._operators.jit import fused_kernel, inline, scratch
+from .._operators.kmeans import nearest_centres
+from .._operators.outliers import tame_planes
+from .._operators.statistics import Statistics
 from .._running.stream import Stream
 from ._base import Descriptor
 from ._mr8 import RADIUS, mr8_responses
@@ -23,7 +25,6 @@ _HOLE_MARGIN = 12  # The longest filter's standard deviation.
 _MAX_TEXTONS = 4096  # Per class.
 _SAMPLES_PER_TEXTON = 500
 _MAX_SAMPLES = 100_000
-_RUN = 512  # Pixels at a time, so that their responses stay in the first-level cache.
 
 
 class MR8TextonHistogram(Descriptor):
@@ -73,6 +74,7 @@ class MR8TextonHistogram(Descriptor):
     """
 
     _learns = True
+    uses_statistics = True
 
     def __init__(
         self,
@@ -91,14 +93,21 @@ class MR8TextonHistogram(Descriptor):
         self.memory = memory
         self.verbose = verbose
 
-    def label_maps(self, plane: np.ndarray, index: int) -> Iterator[LabelMap]:
+    def label_maps(
+        self, plane: np.ndarray, index: int, statistics: Statistics | None = None
+    ) -> Iterator[LabelMap]:
         """Label a plane with its nearest textons. Ties go to the first."""
-        responses, textons = mr8_responses(standardize(plane)), self.textons_[index]
-        nearest = np.empty(responses.shape[1:], np.int32)
-        _nearest(responses.reshape(8, -1), textons, nearest.ravel())
+        statistics = statistics or Statistics()
+        responses = mr8_responses(statistics.standardize(plane))
+        textons = self.textons_[index]
+        nearest = nearest_centres(responses.reshape(8, -1), textons)[0].reshape(responses.shape[1:])
         labels = np.full(plane.shape, -1, np.int32)
         labels[RADIUS:-RADIUS, RADIUS:-RADIUS] = nearest
         yield LabelMap(skip_holes(labels, plane, _HOLE_MARGIN), len(textons))
+
+    def reach(self) -> int:
+        """Return the radius of the filters."""
+        return RADIUS
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by their texton."""
@@ -131,7 +140,7 @@ class MR8TextonHistogram(Descriptor):
         """Return the responses at random counted pixels, of shape (n_planes, n_samples, 8)."""
         self._check_picture(picture)
         samples = []
-        for plane in picture.planes:
+        for plane in tame_planes(picture.planes):
             skipped = skip_holes(np.zeros(plane.shape, np.int32), plane, _HOLE_MARGIN)
             skipped = skipped[RADIUS:-RADIUS, RADIUS:-RADIUS]
             histogram(LabelMap(skipped, 1))  # Refuses a plane with nothing left to count.
@@ -147,39 +156,3 @@ def _cluster(samples: np.ndarray, n_textons: int, seed: int) -> np.ndarray:
         return np.resize(samples[distinct], (n_textons, 8))
     with threadpool_limits(1):  # Its sums depend on the number of threads.
         return KMeans(n_textons, n_init=1, random_state=seed).fit(samples).cluster_centers_
-
-
-@inline
-def _score(block: np.ndarray, texton: np.ndarray, x: int) -> float:
-    """Return half the squared distance to a texton, less the part that all textons share."""
-    total = texton[8]
-    for channel in range(8):
-        total -= texton[channel] * block[channel * _RUN + x]
-    return total
-
-
-@fused_kernel
-def _nearest(responses: np.ndarray, textons: np.ndarray, labels: np.ndarray) -> None:
-    table = np.zeros((len(textons) + 1, 9), np.float32)  # A spare row evens out an odd number.
-    table[-1, 8] = np.inf
-    for label in range(len(textons)):
-        for channel in range(8):
-            table[label, channel] = textons[label, channel]
-            table[label, 8] += textons[label, channel] ** 2 / 2
-    block = scratch(8 * _RUN, table)
-    best, winners = scratch(_RUN, table), scratch(_RUN, labels)
-    for start in range(0, len(labels), _RUN):
-        run = labels[start : start + _RUN]
-        for channel in range(8):
-            source, target = responses[channel][start:], block[channel * _RUN :]
-            for x in range(len(run)):
-                target[x] = source[x]
-        best.fill(np.inf)
-        for label in range(0, len(textons), 2):  # Two at a time halve the trips to memory.
-            first, second = table[label], table[label + 1]
-            for x in range(_RUN):
-                a, b, record = _score(block, first, x), _score(block, second, x), best[x]
-                score, winner = (b, np.int32(label + 1)) if b < a else (a, np.int32(label))
-                best[x], winners[x] = (score, winner) if score < record else (record, winners[x])
-        for x in range(len(run)):
-            run[x] = winners[x]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._operators.filters import TIE, gaussian_derivatives
+from .._operators.jet import invariants
 from .._operators.jit import inline, kernel, summing_kernel
 
 SIGMAS = 0.8, 1.6
@@ -79,18 +80,6 @@ def _add_strip(fine: np.ndarray, coarse: np.ndarray, grey: np.ndarray, sums: Jet
             _sum_cells(field.reshape(2, *grey.shape), lengths)
 
 
-@inline
-def _invariants(jet: np.ndarray, at: np.uint64) -> tuple[float, float, float, float]:
-    """Return the slope, the Laplacian, the curvature (half the principal ones' gap) and the bend.
-
-    The bend is the second derivative along the gradient minus that across it.
-    """
-    lx, ly, lxx, lxy, lyy = jet[0, at], jet[1, at], jet[2, at], jet[3, at], jet[4, at]
-    stretch, shear, square = lxx - lyy, _TWO * lxy, lx * lx + ly * ly
-    bend = (stretch * (lx * lx - ly * ly) + shear * _TWO * lx * ly) / (square + TIE * TIE)
-    return np.sqrt(square), lxx + lyy, np.sqrt(stretch * stretch + shear * shear), bend
-
-
 @kernel
 def _count_shapes(jet: np.ndarray, counts: np.ndarray) -> None:
     shapes, energies = np.empty(_RUN, np.int32), np.empty(_RUN, np.float32)
@@ -99,7 +88,7 @@ def _count_shapes(jet: np.ndarray, counts: np.ndarray) -> None:
     for start in range(0, jet.shape[1], _RUN):
         length = min(_RUN, jet.shape[1] - start)
         for x in range(length):
-            slope, laplacian, curvature, bend = _invariants(jet, np.uint64(start + x))
+            slope, laplacian, curvature, bend = invariants(jet, np.uint64(start + x))
             energies[x] = _FOUR * slope * slope + _HALF * (curvature**2 + laplacian**2)
             ratio = (curvature > _LOW_RATIO * slope + TIE) + (curvature > _HIGH_RATIO * slope + TIE)
             sign = _sign(laplacian, _LAPLACIAN_CUT * curvature)
@@ -144,7 +133,7 @@ def _fill_responses(jet: np.ndarray, start: int, length: int, channels: np.ndarr
         channels[4],
     )
     for x in range(length):
-        slopes[x], dark[x], curvatures[x], bends[x] = _invariants(jet, np.uint64(start + x))
+        slopes[x], dark[x], curvatures[x], bends[x] = invariants(jet, np.uint64(start + x))
     for x in range(length):
         root = _root(abs(dark[x]))
         dark[x], bright[x] = (root, _ZERO) if dark[x] > 0 else (_ZERO, root)

@@ -3,11 +3,10 @@
 import numpy as np
 from PIL import Image
 
-from .._operators.counting import LabelMap
+from .._operators.counting import LabelMap, kernel_arrays
 from .._operators.filters import gaussian
 from .._operators.jit import kernel
 from ._cells import Grid, Layer, fill_cells, group_means
-from ._windows import kernel_arrays
 
 _STEPS_PER_CELL = 4
 _CELL_SIGMA = 0.7  # Rounds off the cells' corners.
@@ -19,7 +18,7 @@ _OUT_OF_REACH = 0.02
 def pixel_labels(grid: Grid, cell_labels: np.ndarray, layers: list[Layer]) -> np.ndarray:
     """Move each boundary by up to a cell or so, to where the pixels' own labels put it."""
     cell_labels = fill_cells(cell_labels.copy(), cell_labels >= 0)
-    maps = [layer.label_map for layer in layers if layer.is_sharp]
+    maps = [source for source, _, is_sharp in layers if is_sharp and isinstance(source, LabelMap)]
     segments = np.unique(cell_labels)
     cell_labels = segments.searchsorted(cell_labels)
     fine = Grid(grid.image_shape, grid.window / _STEPS_PER_CELL)

@@ -1,5 +1,6 @@
 """A grid of small cells over an image, and each cell's histograms."""
 
+import itertools
 import math
 from typing import NamedTuple, Self
 
@@ -7,46 +8,54 @@ import numpy as np
 from scipy import ndimage
 from sklearn.utils.extmath import randomized_svd
 
-from .._operators.counting import LabelMap
+from .._operators.counting import NOTHING_COUNTS, LabelMap
 from .._operators.jit import kernel
-from ._windows import kernel_arrays
+from .._operators.windows import (
+    Map,
+    WindowFunction,
+    Windows,
+    automatic_window,
+    depth_of,
+    label_sums,
+    pool,
+)
+
+CHANGED_LABELS = "The features' labels are not those of the fit. Fit the segmenter again."
 
 CELLS_PER_WINDOW = 4
 MAX_FITTED_CELLS = 2**18
-_CELLS_PER_SIDE = 64
-_SMALLEST_CELL = 6
-_LARGEST_CELL = 32
 _MAX_NUMBERS = 2**28
 _N_COMPONENTS = 24
 _MIN_COVER = 0.6
+_HISTOGRAM_SPREAD = 0.7  # About that of the default features' cells in a mosaic.
 
 
 class Layer(NamedTuple):
-    """A label map, and its part in segmenting."""
+    """A map, and its part in segmenting."""
 
-    label_map: LabelMap
+    source: Map
     importance: float = 1.0
-    is_sharp: bool = True  # Whether its labels are local enough to place a boundary by.
+    is_sharp: bool = True  # Whether it has labels that are local enough to place a boundary by.
 
 
-def automatic_window(plane: np.ndarray) -> int:
-    """Return the window that suits an image's area of data."""
-    cell = round(math.sqrt(np.count_nonzero(plane == plane)) / _CELLS_PER_SIDE)
-    smallest = max(_SMALLEST_CELL, math.ceil(math.sqrt(2 * plane.size / MAX_FITTED_CELLS)))
-    return CELLS_PER_WINDOW * max(min(cell, _LARGEST_CELL), smallest)
+def window_for_cells(plane: np.ndarray) -> int:
+    """Return the window that suits an image's area of data, within the limit on cells."""
+    smallest_cell = math.ceil(math.sqrt(2 * plane.size / MAX_FITTED_CELLS))
+    return max(automatic_window(plane), CELLS_PER_WINDOW * smallest_cell)
 
 
 class Grid:
     """Cells a quarter of a window wide. They tile the image, so their sides differ by a pixel."""
 
     def __init__(self, image_shape: tuple[int, ...], window: float) -> None:
-        self.image_shape, self.window = (image_shape[0], image_shape[1]), window
         height, width = image_shape
         side = max(window / CELLS_PER_WINDOW, 2)
+        self.image_shape = height, width
+        self.window = window
         self.shape = max(round(height / side), 1), max(round(width / side), 1)
-        self.rows = np.arange(height) * self.shape[0] // height
-        self.columns = np.arange(width) * self.shape[1] // width
         self.size = self.shape[0] * self.shape[1]
+        self.rows = np.arange(height) * self.shape[0] // height  # Each pixel's cell.
+        self.columns = np.arange(width) * self.shape[1] // width
 
     def require(self, most_cells: int) -> Self:
         """Refuse a grid of more cells than this."""
@@ -60,45 +69,79 @@ class Grid:
 
     def count(self, label_map: LabelMap) -> tuple[np.ndarray, np.ndarray]:
         """Return each cell's sum of weights per label, and how many pixels it counts."""
-        labels, weights = kernel_arrays(label_map)
-        if labels.shape != self.image_shape:
-            raise ValueError(f"A label map must have its image's shape, got {labels.shape}.")
-        sums = np.zeros((*self.shape, label_map.n_labels), np.float32)
-        _count_cells(labels, weights, self.rows, self.columns, sums)
-        if weights.size:
-            return sums, self.count(LabelMap(labels, label_map.n_labels))[1]
-        return sums, sums @ np.ones(label_map.n_labels, np.float32)
+        return label_sums(label_map, self._windows(0))
+
+    def describe(self, layer: Layer) -> tuple[np.ndarray, np.ndarray]:
+        """Return each cell's features, and how many pixels they count."""
+        source, importance, _ = layer
+        if isinstance(source, LabelMap):
+            sums, counts = self.count(source)
+            sums *= (importance**2 / np.maximum(counts, 1))[..., None]
+            return np.sqrt(np.abs(sums, out=sums), out=sums), counts
+        # A cell alone is too small to be described as an image.
+        margin = round(self.window / 8) if isinstance(source, WindowFunction) else 0
+        values, counts = pool(source, self._windows(margin))
+        return importance * values, counts
+
+    def _windows(self, margin: int) -> Windows:
+        spans = []
+        for cells in self.rows, self.columns:
+            edges = cells.searchsorted(np.arange(cells[-1] + 2))
+            spans.append(
+                np.column_stack([edges[:-1] - margin, edges[1:] + margin]).clip(0, len(cells))
+            )
+        return Windows(*spans)
 
 
 def cell_features(
     grid: Grid, layers: list[Layer], projection: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the square roots of each cell's histograms, and which cells were measured.
+    """Return the cells' features, with histograms as square roots, and which cells were measured.
 
     A cell that counts few pixels has a spiky histogram, and would pass for a texture of its own.
     It is left out, and takes the features of the nearest measured cell. A projection is applied
     one map at a time, which spares memory.
     """
-    bins = [layer.label_map.n_labels for layer in layers]
-    grid.require(_MAX_NUMBERS // (sum(bins) if projection is None else max(bins)))
-    depth = sum(bins) if projection is None else projection.shape[1]
-    features, measured = np.zeros((*grid.shape, depth), np.float32), np.ones(grid.shape, bool)
-    for (label_map, importance, _), end in zip(layers, np.cumsum(bins), strict=True):
-        sums, counts = grid.count(label_map)
+    depths = [depth_of(layer.source) for layer in layers]
+    grid.require(_MAX_NUMBERS // (sum(depths) if projection is None else max(depths)))
+    if projection is not None and len(projection) != sum(depths):
+        raise ValueError(CHANGED_LABELS)
+    depth = sum(depths) if projection is None else projection.shape[1]
+    features = np.zeros((*grid.shape, depth), np.float32)
+    measured = np.ones(grid.shape, bool)
+    for layer, span in zip(layers, _spans(layers), strict=True):
+        values, counts = grid.describe(layer)
         typical = np.median(counts[counts > 0]) if counts.any() else 1
         measured &= counts >= _MIN_COVER * typical
-        sums *= (importance**2 / np.maximum(counts, 1))[..., None]
-        roots, span = np.sqrt(np.abs(sums, out=sums), out=sums), slice(end - sums.shape[2], end)
         if projection is None:
-            features[..., span] = roots
+            features[..., span] = values
         else:
-            features += roots @ projection[span]
+            features += values @ projection[span]
     if not measured.any():
-        raise ValueError(
-            "Nothing is left to count: every pixel lies next to the border or to missing data. "
-            "Pass a larger region, or features with a smaller neighbourhood."
-        )
+        raise ValueError(NOTHING_COUNTS)
     return fill_cells(features, measured), measured
+
+
+def fit_projection(features: np.ndarray, measured: np.ndarray, layers: list[Layer]) -> np.ndarray:
+    """Return the matrix that takes cells to their principal components.
+
+    Features that are no histograms come in any units. They are first standardised, and scaled so
+    that each map varies about as much as the square roots of a histogram do.
+    """
+    gains = np.ones(features.shape[2], np.float32)
+    for layer, span in zip(layers, _spans(layers), strict=True):
+        if not isinstance(layer.source, LabelMap):
+            values = features[measured, span]
+            spreads = values.std(axis=0) + 1e-3 * abs(values).mean(axis=0) + 1e-12
+            gains[span] = _HISTOGRAM_SPREAD / spreads / math.sqrt(len(spreads))
+    scaled = features if (gains == 1).all() else features * gains
+    return gains[:, None] * _main_directions(scaled, measured)
+
+
+def _spans(layers: list[Layer]) -> list[slice]:
+    """Return where each layer lies among a cell's features."""
+    ends = itertools.accumulate((depth_of(layer.source) for layer in layers), initial=0)
+    return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
 def fill_cells(values: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -122,7 +165,7 @@ def smooth(cells: np.ndarray, sigma: float) -> np.ndarray:
     return ndimage.gaussian_filter(cells, sigma, truncate=2.5, axes=(0, 1))
 
 
-def main_directions(features: np.ndarray, measured: np.ndarray) -> np.ndarray:
+def _main_directions(features: np.ndarray, measured: np.ndarray) -> np.ndarray:
     """Return the principal axes of the windows' features, as columns."""
     # Neighbouring windows overlap, so one in four is enough.
     pairs = features[:-1:2] + features[1::2] if len(features) > 1 else features
@@ -132,19 +175,6 @@ def main_directions(features: np.ndarray, measured: np.ndarray) -> np.ndarray:
     windows -= windows.mean(axis=0, dtype=float)
     n_components = min(_N_COMPONENTS, *windows.shape)
     return randomized_svd(windows, n_components, n_iter=2, random_state=0)[2].T
-
-
-@kernel
-def _count_cells(
-    labels: np.ndarray, weights: np.ndarray, rows: np.ndarray, columns: np.ndarray, sums: np.ndarray
-) -> None:
-    n_labels = sums.shape[2]
-    for y in range(len(labels)):
-        row, cells = labels[y], sums[rows[y]]
-        for x in range(len(row)):
-            label = np.uint32(row[x])
-            if label < n_labels:
-                cells[np.uint64(columns[x]), label] += weights[y, x] if weights.size else 1
 
 
 @kernel

@@ -1,17 +1,12 @@
-"""What `features=` accepts, and the label maps that descriptors give."""
+"""The names that a segmenter's `features` may hold."""
 
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
 from .._checks import check_choice, check_integer
-from .._input.images import Picture
 from .._input.limits import MAX_PATCH_SIZE
-from .._operators.counting import LabelMap
-from ..descriptors import Descriptor, PCAPatternMap, VarianceLBPHistogram
-
-_MAX_BINS = 2**14
+from ..descriptors import PCAPatternMap, VarianceLBPHistogram
 
 _NAMED = {
     "patterns": lambda: PCAPatternMap(),
@@ -55,35 +50,11 @@ def gabor_templates(size: int = 7, *, n_orientations: int = 5) -> np.ndarray:
     return templates / np.linalg.norm(templates, axis=(1, 2), keepdims=True)
 
 
-def fit_descriptors(features: Any, picture: Picture) -> list[Descriptor]:
-    """Return a fitted copy of each descriptor that ``features`` holds or names."""
-    items = features if isinstance(features, list | tuple) and features else [features]
-    descriptors = []
-    for item in items:
-        if isinstance(item, str):
-            check_choice("A name in features", item, _NAMED)
-        elif not isinstance(item, Descriptor):
-            raise ValueError(
-                "features must be a descriptor that labels pixels, such as CLBPHistogram(), one of "
-                f"{', '.join(map(repr, _NAMED))}, or a list of those. Got {type(item).__name__}."
-            )
-        descriptor = _NAMED[item]() if isinstance(item, str) else clone(item)
-        descriptors.append(descriptor.fit([picture]))
-    return descriptors
-
-
-def descriptor_maps(descriptor: Descriptor, picture: Picture) -> list[LabelMap]:
-    """Return a fitted descriptor's label maps of a picture's grey levels."""
-    descriptor._check_picture(picture)
-    maps = list(descriptor.label_maps(picture.planes[0], 0))
-    if (n_bins := sum(label_map.n_labels for label_map in maps)) > _MAX_BINS:
-        raise ValueError(
-            f"{type(descriptor).__name__} has {n_bins:,} bins here, past the limit of "
-            f"{_MAX_BINS:,} for segmenting. A window could not fill them: use fewer."
-        )
-    return maps
-
-
-def sorts(descriptor: Descriptor) -> bool:
-    """Say whether a descriptor's histograms are of the kind that the paper sorts."""
-    return isinstance(descriptor, PCAPatternMap) and bool(descriptor.sort)
+def resolve_names(features: Any) -> Any:
+    """Replace each name in ``features`` by its descriptor."""
+    if isinstance(features, list | tuple):
+        return list(map(resolve_names, features))
+    if isinstance(features, str):
+        check_choice("A name in features", features, _NAMED)
+        return _NAMED[features]()
+    return features

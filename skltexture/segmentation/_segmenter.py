@@ -1,5 +1,7 @@
 """The estimator that splits an image into its textures."""
 
+import copy
+import dataclasses
 import warnings
 from typing import Any, Self
 
@@ -11,21 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_choice, check_flag, check_integer, check_real
 from .._input.images import Picture, as_picture
-from .._operators.color import has_color
 from .._stored import Stored
-from ._boundaries import pixel_labels
-from ._cells import MAX_FITTED_CELLS, Grid, Layer, automatic_window, cell_features, main_directions
-from ._default_maps import default_maps
-from ._discriminants import Cells, Model
-from ._features import descriptor_maps, fit_descriptors, sorts
-from ._regions import find_segments, grow_marks
-from ._scribbles import MAX_SEGMENTS, cell_marks, read_scribbles
+from ..descriptors import LocalFeatures, PCAPatternMap
+from ._features import resolve_names
+from ._scribbles import MAX_SEGMENTS, read_scribbles
 from ._sheet import contact_sheet
-from ._units import check_units, full_scale
-from ._zeng import WindowFeatures, cluster_windows, label_windows, marked_centres
+from ._split_and_merge import SplitAndMerge
+from ._zeng import WindowKMeans
 
+# Each is a dataclass, whose fields are the segmenter's fitted attributes.
+_METHODS: dict[str, Any] = {"merge": SplitAndMerge, "kmeans": WindowKMeans}
 _SMALLEST_SIDE = 8
-_MAX_COSTS = 2**25  # Cells times textures.
 
 
 class TextureSegmenter(Stored, BaseEstimator):
@@ -39,10 +37,10 @@ class TextureSegmenter(Stored, BaseEstimator):
     ----------
     n_segments : int or "auto", default=2
         How many textures to find, up to 64. Scribbles override it.
-    features : Descriptor, str or a list of those, optional
-        What labels the pixels: any descriptor, or "patterns" (PCA pattern maps), "lbp8" and
-        "lbp16" (riu2 LBP at (8, 1) and (16, 2)) or "gabor". These see only grey levels. The
-        default is patterns at three scales, LBP, brightness and colour; for "kmeans", "patterns".
+    features : descriptor, Pipeline, str or a list of those, optional
+        Whatever `LocalFeatures` takes, or "patterns" (PCA pattern maps), "lbp8" and "lbp16" (riu2
+        LBP at (8, 1) and (16, 2)) or "gabor". The default is `MultiscalePatternHistogram`; for
+        "kmeans", "patterns".
     window : int or "auto", default="auto"
         The side in pixels of the area over which a texture is judged. It should hold a few of the
         texture's elements, and fit inside the smallest region. "auto" is a sixteenth of the
@@ -71,12 +69,13 @@ class TextureSegmenter(Stored, BaseEstimator):
         Each centre's label. A scribbled class has several centres if it has several textures.
     projection_, whitening_ : ndarray or None
         With "merge", the matrices that take a cell's features to the space of the centres.
-    descriptors_ : list of Descriptor
-        The fitted ``features``; empty for the default of "merge".
-    bin_edges_ : dict of ndarray
-        How the default features bin contrast, brightness and colour.
-    full_scale_ : float
-        The value of white in `fit`.
+    features_ : LocalFeatures
+        The fitted ``features``, with the statistics that make a label mean the same in each image.
+    method_ : str
+        The method that was used.
+    descriptors_, bin_edges_, full_scale_
+        From ``features_``: the descriptors that were given, the default one's statistics, and the
+        value of white.
 
     Examples
     --------
@@ -172,20 +171,27 @@ class TextureSegmenter(Stored, BaseEstimator):
         check_is_fitted(self, "center_labels_")
         self._check_params()
         picture = _one_picture(image)
-        if self.bin_edges_ and self.data_range is None:
-            check_units(picture, self.full_scale_, self.bin_edges_["grey"])
-        if self.projection_ is None or self.whitening_ is None:
-            return self._finish(picture, label_windows(self._windows(picture), self.centers_))
-        colour = "dark" in self.bin_edges_
-        if colour and picture.rgb is None:
-            raise ValueError("The segmenter was fitted on colour. Pass colour, or fit on grey.")
-        grid = Grid(picture.planes.shape[1:], self.window_).require(
-            _MAX_COSTS // len(self.centers_)
-        )
-        layers = self._layers(picture, colour)
-        cells = Cells(*cell_features(grid, layers, self.projection_))
-        labels = cells.on_grid(cells.classify(Model(self.whitening_, self.centers_)))
-        return self._finish(picture, pixel_labels(grid, labels, layers))
+        method = _METHODS[self.method_]
+        model = method(*(getattr(self, f"{field.name}_") for field in dataclasses.fields(method)))
+        features = copy.copy(self.features_).set_params(data_range=self.data_range)
+        centers = model.predict(features._whole_maps(picture), picture.planes.shape[1:])
+        return self._finish(picture, centers)
+
+    @property
+    def descriptors_(self) -> list[Any]:
+        """The fitted descriptors; none for the default of "merge"."""
+        is_default = self.features_.features is None
+        return [] if is_default else [chain[-1] for chain in self.features_.features_]
+
+    @property
+    def bin_edges_(self) -> dict[str, np.ndarray]:
+        """How the default features bin contrast, brightness and colour."""
+        return {} if self.descriptors_ else self.features_.statistics_[0]
+
+    @property
+    def full_scale_(self) -> float:
+        """The value of white in `fit`."""
+        return self.features_.white_
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -193,14 +199,14 @@ class TextureSegmenter(Stored, BaseEstimator):
         return tags
 
     def _check_params(self) -> None:
-        check_choice("method", self.method, ("merge", "kmeans"))
+        check_choice("method", self.method, _METHODS)
         check_flag("sort", self.sort)
         if not _is_auto(self.n_segments):
             check_integer("n_segments, unless it is 'auto',", self.n_segments, 1, MAX_SEGMENTS)
         elif self.method == "kmeans":
             raise ValueError("n_segments='auto' needs method='merge'. Pass k-means a number.")
         if not _is_auto(self.window):
-            smallest = 8 if self.method == "merge" else 2
+            smallest = _METHODS[self.method].smallest_window
             check_integer("window, unless it is 'auto',", self.window, smallest)
         if self.data_range is not None:
             check_real("data_range", self.data_range, above=True)
@@ -208,8 +214,7 @@ class TextureSegmenter(Stored, BaseEstimator):
     def _window_for(self, picture: Picture) -> int:
         _, height, width = picture.planes.shape
         if _is_auto(self.window):
-            window = automatic_window(picture.planes[0])
-            return window if self.method == "merge" else min(2 * window, max(height, width) // 2)
+            return _METHODS[self.method].automatic_window(picture.planes[0])
         if int(self.window) > max(height, width):
             raise ValueError(
                 f"window={self.window} is larger than the image, of {height} x {width} pixels. "
@@ -221,18 +226,27 @@ class TextureSegmenter(Stored, BaseEstimator):
         random = check_random_state(self.random_state)
         for stale in "labels_", "center_labels_":  # A fit that fails leaves no half of a model.
             self.__dict__.pop(stale, None)
-        self.window_ = window
-        self.full_scale_ = full_scale(picture, self.data_range)
-        self.bin_edges_: dict[str, np.ndarray] = {}
-        self.projection_: np.ndarray | None = None
-        self.whitening_: np.ndarray | None = None
-        is_default = self.features is None and self.method == "merge"
-        features = "patterns" if self.features is None else self.features
-        self.descriptors_ = [] if is_default else fit_descriptors(features, picture)
-
+        method = _METHODS[self.method]
+        features = LocalFeatures(
+            resolve_names(method.default_features if self.features is None else self.features),
+            window=window,
+            data_range=self.data_range,
+        )
+        maps = features._whole_maps(picture, fit=True)
+        for descriptor, _ in maps:
+            if isinstance(descriptor, PCAPatternMap) and not self.sort:
+                descriptor.set_params(sort=False)
         wanted = None if _is_auto(self.n_segments) else int(self.n_segments)
-        fit = self._fit_merge if self.method == "merge" else self._fit_kmeans
-        labels = fit(picture, wanted, marks, random)
+        has_data = ~np.isnan(picture.planes[0])
+        model, labels = method.fit(maps, has_data, window, wanted, marks, random)
+
+        self.features_ = features
+        self.method_ = self.method
+        self.window_: int = window
+        self.centers_: np.ndarray = model.centers
+        self.center_labels_ = model.center_labels
+        self.projection_ = getattr(model, "projection", None)
+        self.whitening_ = getattr(model, "whitening", None)
         self.n_segments_ = len(np.unique(self.center_labels_))
         if marks is None and self.n_segments_ < (wanted or 1):
             warnings.warn(
@@ -242,56 +256,6 @@ class TextureSegmenter(Stored, BaseEstimator):
                 stacklevel=3,
             )
         return self._finish(picture, labels)
-
-    def _fit_kmeans(
-        self, picture: Picture, wanted: Any, marks: np.ndarray | None, random: Any
-    ) -> np.ndarray:
-        windows = self._windows(picture)
-        if marks is None:
-            self.centers_ = cluster_windows(windows, ~np.isnan(picture.planes[0]), wanted, random)
-        else:
-            self.centers_ = marked_centres(windows, marks)
-        self.center_labels_ = np.arange(len(self.centers_), dtype=np.int32)
-        return label_windows(windows, self.centers_)
-
-    def _fit_merge(
-        self, picture: Picture, wanted: int | None, marks: np.ndarray | None, random: Any
-    ) -> np.ndarray:
-        grid = Grid(picture.planes.shape[1:], self.window_).require(MAX_FITTED_CELLS)
-        layers = self._layers(picture, has_color(picture))
-        features, measured = cell_features(grid, layers)
-        self.projection_ = main_directions(features, measured)
-        cells = Cells(features @ self.projection_, measured)
-        del features
-        if marks is None:
-            labels, model = find_segments(cells, wanted, random)
-            classes = np.arange(len(model.centres))
-        else:
-            labels, model, classes = grow_marks(cells, cell_marks(marks, grid, measured), random)
-        labels = pixel_labels(grid, cells.on_grid(labels), layers)
-        if marks is None:  # A segment of a cell or two can vanish as the boundaries settle.
-            labels[np.isnan(picture.planes[0])] = -1
-            present = np.flatnonzero([(labels == one).any() for one in classes.tolist()])
-            if len(present) < len(classes):
-                labels = present.searchsorted(labels).astype(np.int32)
-                model, classes = model.keep(present), classes[: len(present)]
-        self.whitening_, self.centers_ = model
-        self.center_labels_ = classes.astype(np.int32)
-        return labels
-
-    def _layers(self, picture: Picture, colour: bool) -> list[Layer]:
-        if not self.descriptors_:
-            unit = full_scale(picture, self.data_range)
-            return list(default_maps(picture, unit, colour, self.bin_edges_))
-        return [Layer(one) for each in self.descriptors_ for one in descriptor_maps(each, picture)]
-
-    def _windows(self, picture: Picture) -> WindowFeatures:
-        maps = [
-            (label_map, self.sort and sorts(descriptor))
-            for descriptor in self.descriptors_
-            for label_map in descriptor_maps(descriptor, picture)
-        ]
-        return WindowFeatures(maps, self.window_)
 
     def _finish(self, picture: Picture, centres: np.ndarray) -> np.ndarray:
         """Turn each pixel's centre, or -1, into its label."""

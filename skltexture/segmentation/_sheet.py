@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from .._input.images import Picture, as_picture
+from .._input.units import integer_white
 from .._operators.color import has_color
 from .._running.stream import as_stream
-from ._units import full_scale
 
 _MAX_IMAGES = 32
 _MAX_PIXELS = 16_000_000
@@ -49,5 +49,5 @@ def _crop(picture: Picture, side: int, data_range: float | None) -> np.ndarray:
     )
     square = np.s_[top : top + side, left : left + side]
     pixels = picture.rgb if picture.rgb is not None and has_color(picture) else grey[..., None]
-    unit = full_scale(picture, None) if data_range is None else 1.0
+    unit = (integer_white(picture.dtype) or 1.0) if data_range is None else 1.0
     return np.where(has_data[square][..., None], pixels[square] / np.float32(unit), np.nan)

@@ -7,11 +7,10 @@ import numpy as np
 from .._checks import check_integer
 from .._input.labels import as_labels
 from .._input.limits import MAX_BINS
-from .._operators.counting import LabelMap
+from .._operators.counting import LabelMap, kernel_arrays
 from .._operators.jit import inline, kernel
 
 _MAX_OUTPUT = 2**31
-_NO_WEIGHTS = np.empty((0, 0), np.float32)
 
 
 def window_histograms(labels: Any, n_labels: int, window: int) -> np.ndarray:
@@ -58,17 +57,6 @@ def window_histograms(labels: Any, n_labels: int, window: int) -> np.ndarray:
         windows.fill(np.array([y]), row)
         histograms[y] = row.T
     return histograms
-
-
-def kernel_arrays(label_map: LabelMap) -> tuple[np.ndarray, np.ndarray]:
-    """Return a label map's labels and weights in the one form that kernels take."""
-    labels, _, weights = label_map
-    labels = np.require(labels, np.int32, ["C", "W", "E"])
-    if weights is None:
-        return labels, _NO_WEIGHTS
-    if weights.shape != labels.shape:
-        raise ValueError("A label map's weights must have the shape of its labels.")
-    return labels, np.require(weights, np.float32, ["C", "W", "E"])
 
 
 class SlidingWindows:

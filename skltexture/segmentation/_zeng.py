@@ -1,14 +1,19 @@
 """Zeng et al.'s method: k-means on the sorted histogram of the window around every pixel."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Iterator
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from .._operators.counting import LabelMap
 from .._operators.jit import kernel, unmasked
 from .._operators.kmeans import kmeans, nearest_centres
+from .._operators.windows import Map
+from ..descriptors import PCAPatternMap
+from ._cells import CHANGED_LABELS, window_for_cells
 from ._windows import SlidingWindows
 
 _N_SAMPLES = 4096
@@ -16,6 +21,63 @@ _N_STARTS = 5
 _N_STEPS = 50
 _RUN = 512
 _STRIP_NUMBERS = 2**17  # A strip of histograms stays in the second-level cache.
+
+
+@dataclasses.dataclass
+class WindowKMeans:
+    """A fitted model: the centres of the windows' histograms."""
+
+    window: int
+    centers: np.ndarray
+    center_labels: np.ndarray
+
+    default_features: ClassVar[Any] = "patterns"
+    smallest_window: ClassVar[int] = 2
+
+    @staticmethod
+    def automatic_window(plane: np.ndarray) -> int:
+        """Return twice the recommended method's window, since no merging cleans up after it."""
+        return min(2 * window_for_cells(plane), max(plane.shape) // 2)
+
+    @classmethod
+    def fit(
+        cls,
+        maps: list[tuple[Any, Map]],
+        has_data: np.ndarray,
+        window: int,
+        n_segments: int,
+        marks: np.ndarray | None,
+        random: np.random.RandomState,
+    ) -> tuple[Self, np.ndarray]:
+        """Return the model, and each pixel's centre."""
+        windows = WindowFeatures(_histogram_maps(maps), window)
+        if marks is None:
+            centers = _cluster_windows(windows, has_data, n_segments, random)
+        else:
+            centers = _marked_centres(windows, marks)
+        fitted = cls(window, centers, np.arange(len(centers), dtype=np.int32))
+        return fitted, fitted.predict(maps, has_data.shape)
+
+    def predict(self, maps: list[tuple[Any, Map]], shape: tuple[int, ...]) -> np.ndarray:
+        """Return each pixel's nearest centre, or -1 if its window counts nothing."""
+        windows = WindowFeatures(_histogram_maps(maps), self.window)
+        if windows.n_bins != self.centers.shape[1]:
+            raise ValueError(CHANGED_LABELS)
+        labels = np.empty(shape, np.int32)
+        for strip, features in windows.strips(np.arange(len(labels))):
+            labels[strip] = nearest_centres(features, self.centers)[0].reshape(len(strip), -1)
+        return labels
+
+
+def _histogram_maps(maps: list[tuple[Any, Any]]) -> list[tuple[LabelMap, bool]]:
+    """Pair each label map with whether its histograms are of the kind that the paper sorts."""
+    for descriptor, source in maps:
+        if not isinstance(source, LabelMap):
+            raise ValueError(
+                "method='kmeans' counts labels around every pixel, and "
+                f"{type(descriptor).__name__} makes none. Pass it with method='merge'."
+            )
+    return [(source, isinstance(one, PCAPatternMap) and bool(one.sort)) for one, source in maps]
 
 
 class WindowFeatures:
@@ -51,7 +113,7 @@ class WindowFeatures:
         return np.concatenate(picked, axis=1)
 
 
-def cluster_windows(
+def _cluster_windows(
     windows: WindowFeatures, has_data: np.ndarray, n_clusters: int, random: np.random.RandomState
 ) -> np.ndarray:
     """Return the k-means centres of a lattice of the pixels that have data."""
@@ -63,7 +125,7 @@ def cluster_windows(
     return kmeans(_measured(windows.at(pixels)), n_clusters, random, _N_STARTS, _N_STEPS)
 
 
-def marked_centres(windows: WindowFeatures, marks: np.ndarray) -> np.ndarray:
+def _marked_centres(windows: WindowFeatures, marks: np.ndarray) -> np.ndarray:
     """Return the mean features of each class's marked pixels."""
     n_classes = marks.max() + 1
     chosen = [_thin_out(np.flatnonzero(marks == index)) for index in range(n_classes)]
@@ -72,14 +134,6 @@ def marked_centres(windows: WindowFeatures, marks: np.ndarray) -> np.ndarray:
     return np.array(
         [_measured(features[:, classes == index]).mean(axis=1) for index in range(n_classes)]
     )
-
-
-def label_windows(windows: WindowFeatures, centres: np.ndarray) -> np.ndarray:
-    """Label every pixel with its nearest centre, or with -1 if its window counts nothing."""
-    labels = np.empty(windows.shape, np.int32)
-    for strip, features in windows.strips(np.arange(len(labels))):
-        labels[strip] = nearest_centres(features, centres)[0].reshape(len(strip), -1)
-    return labels
 
 
 def _thin_out(pixels: np.ndarray) -> np.ndarray:

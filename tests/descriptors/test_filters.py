@@ -61,7 +61,7 @@ def test_standardize_ignores_holes_gain_and_offset(rng, gain, offset):
     plane = rng.random((20, 30))
     plane[0, :5] = np.nan
     expected = (plane - np.nanmean(plane)) / np.nanstd(plane)
-    ours = standardize(plane * gain + offset, fill=False)
+    ours = np.where(np.isnan(plane), np.nan, standardize(plane * gain + offset))
     assert np.allclose(ours, expected, atol=1e-5, equal_nan=True)
 
 

@@ -10,6 +10,7 @@ from sklearn.cluster import KMeans
 
 from skltexture import LabelMap, PCAPatternMap
 from skltexture._operators.kmeans import kmeans, nearest_centres
+from skltexture.descriptors._multiscale import _digitize
 from skltexture.segmentation import (
     gabor_templates,
     make_pattern_segmenter,
@@ -18,7 +19,6 @@ from skltexture.segmentation import (
 )
 from skltexture.segmentation._boundaries import pixel_labels
 from skltexture.segmentation._cells import Grid, Layer, group_means
-from skltexture.segmentation._default_maps import _digitize
 from skltexture.segmentation._potts import potts_labels
 from skltexture.segmentation._zeng import WindowFeatures, _sort_columns, _sorting_network
 from tests.plain import segmentation as plain

@@ -10,12 +10,13 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.pipeline import make_pipeline
 
-from skltexture import descriptors
+from skltexture import BEMDDecomposer, BIMFSelector, descriptors
 from skltexture.datasets import make_mosaic, make_texture
 from skltexture.segmentation import TextureSegmenter, make_pattern_segmenter
 from skltexture.segmentation import segmentation_accuracy as accuracy
-from skltexture.segmentation._cells import MAX_FITTED_CELLS, Grid, automatic_window
+from skltexture.segmentation._cells import MAX_FITTED_CELLS, Grid, window_for_cells
 
 DESCRIPTORS = [
     kind
@@ -95,7 +96,7 @@ def test_predict_takes_more_cells_than_fit_would(mosaic):
 def test_a_small_region_of_a_large_image_gets_a_window_within_the_limit():
     plane = np.full((4000, 4000), np.nan, np.float16)
     plane[:100, :100] = 0
-    assert Grid(plane.shape, automatic_window(plane)).size <= MAX_FITTED_CELLS
+    assert Grid(plane.shape, window_for_cells(plane)).size <= MAX_FITTED_CELLS
 
 
 def test_flat_regions_are_told_apart(mosaic):
@@ -270,6 +271,35 @@ def test_any_descriptor_serves_as_features(segmenter, features):
     assert not hasattr(features, "n_planes_in_")
 
 
+@pytest.mark.parametrize(
+    "features",
+    [
+        descriptors.TextureFeatures(2),
+        descriptors.HaralickFeatures(),
+        make_pipeline(BEMDDecomposer(), BIMFSelector(), descriptors.VarianceLBPHistogram([(8, 1)])),
+    ],
+    ids=["texture", "haralick", "modes"],
+)
+def test_whatever_local_features_takes_serves_too(features):
+    image, truth = make_mosaic(2, textures=["sand", "stripes"], shape=(96, 112))
+    assert accuracy(truth, TextureSegmenter(features=features).fit_predict(image)) > 0.9
+
+
+@pytest.mark.parametrize(
+    "features",
+    [*(kind() for kind in DESCRIPTORS), descriptors.DominantLBPHistogram([(24, 3)])],
+    ids=str,
+)
+def test_a_label_means_the_same_in_a_crop_and_in_a_larger_image(features):
+    image, truth = make_mosaic(2, textures=["sand", "stripes"], shape=(160, 200), layout="disc")
+    image = np.where(truth, image // 3, image)  # So that a crop has other statistics.
+    segmenter = TextureSegmenter(features=features).fit(image)
+    corner = segmenter.predict(image[:90, :90])
+    assert np.mean(corner[:64, :64] == segmenter.labels_[:64, :64]) > 0.93
+    larger = segmenter.predict(np.pad(image, [(0, 40), (0, 0)], "reflect"))
+    assert np.mean(larger[:160] == segmenter.labels_) > 0.95
+
+
 def test_invariant_features_ignore_a_rotation_that_the_default_sees():
     textures, angles = ["fibres", "clouds", "fibres"], [0, 0, 90]
     image, truth = make_mosaic(3, textures=textures, shape=(256, 256), angles=angles)
@@ -298,7 +328,7 @@ def test_memory_is_a_few_copies_of_the_image(segmenter, mosaic):
         (TextureSegmenter(window=8), (1100, 1100), "larger window"),
         (TextureSegmenter(features="lbp"), (32, 32), "'lbp8'"),
         (TextureSegmenter(features=[]), (32, 32), "descriptor"),
-        (TextureSegmenter(features=descriptors.HaralickFeatures()), (32, 32), "labels pixels"),
+        (make_pattern_segmenter(2, 8, features=descriptors.HaralickFeatures()), (32, 32), "merge"),
         (
             TextureSegmenter(features=descriptors.VarianceLBPHistogram([(16, 2)], mapping="raw")),
             (32, 32),

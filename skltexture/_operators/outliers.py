@@ -1,0 +1,77 @@
+"""Wild pixels: the few hot or dead ones that would otherwise decide an image's range."""
+
+import numpy as np
+
+from .jit import kernel
+
+# A gap in the values makes the pixels past it wild if it is this share of the range of the rest.
+# Optics blur real detail over several pixels, which fills such gaps in.
+_GAP = 0.5
+_MOST_WILD = 0.01  # More pixels than this share are part of the picture.
+_FEWEST_LEVELS = 8  # A gap of fewer grey levels is chance in an image that has few.
+_N_SAMPLES = 256
+_N_TRIMMED = 8  # At each end of the sample, to leave a core without wild pixels.
+_N_BINS = 32
+
+
+def tame(plane: np.ndarray) -> np.ndarray:
+    """Clip wild pixels to the range of the others. A plane that has none is returned as it is."""
+    pixels = plane.ravel()
+    low, high, may_have_gap = _screen(pixels)
+    if not may_have_gap:
+        return plane
+    above = np.unique(np.append(pixels[pixels > high], high)).astype(float)
+    below = -np.unique(np.append(pixels[pixels < low], low)).astype(float)[::-1]
+    sample = np.unique(pixels[:: 1 + len(pixels) // 1024])
+    level = np.fmin.reduce(np.diff(sample), initial=high - low)
+    for _ in range(3):  # Each end that grows lets the other cross wider gaps.
+        high = _last_before_gap(above, low, _FEWEST_LEVELS * level)
+        low = -_last_before_gap(below, -high, _FEWEST_LEVELS * level)
+    if high == above[-1] and low == -below[-1]:
+        return plane
+    n_wild = np.count_nonzero((pixels < low) | (pixels > high))
+    is_few = n_wild <= max(_MOST_WILD * np.count_nonzero(pixels == pixels), 1)
+    return plane.clip(low, high) if is_few else plane
+
+
+def tame_planes(planes: np.ndarray) -> np.ndarray:
+    """Apply `tame` to each of ``(K, H, W)`` planes, with no copy if none has wild pixels."""
+    tamed = [tame(plane) for plane in planes]
+    is_same = all(np.may_share_memory(plane, planes) for plane in tamed)
+    return planes if is_same else np.array(tamed)
+
+
+def _last_before_gap(tail: np.ndarray, other_end: float, smallest_gap: float) -> float:
+    """Follow ascending values up to the first gap that is wide beside the range so far."""
+    is_gap = np.diff(tail) > np.maximum(_GAP * (tail[:-1] - other_end), smallest_gap)
+    return float(tail[is_gap.argmax()] if is_gap.any() else tail[-1])
+
+
+@kernel
+def _screen(pixels: np.ndarray) -> tuple[float, float, bool]:
+    """Return the range of the core of the values, and whether any gap may lie outside it."""
+    lowest = np.full(_N_TRIMMED, np.inf)
+    highest = np.full(_N_TRIMMED, -np.inf)
+    for index in range(_N_SAMPLES):  # No texture repeats in steps of the golden ratio.
+        position = (index * 40503 & 0xFFFF) * len(pixels) >> 16
+        small = large = np.float64(pixels[position])
+        for rank in range(_N_TRIMMED if small < lowest[-1] or large > highest[-1] else 0):
+            lowest[rank], small = min(lowest[rank], small), max(lowest[rank], small)
+            highest[rank], large = max(highest[rank], large), min(highest[rank], large)
+    low = lowest[-1]
+    high = highest[-1]
+    if not low < high:  # Nearly all pixels are equal, so the few others are the picture.
+        return low, high, False
+
+    # Bins of half the narrowest gap surround the core. Each has a bit, set if it holds a pixel.
+    middle = pixels.dtype.type((low + high) / 2)
+    gain = pixels.dtype.type(2 / (_GAP * (high - low)))
+    edge = np.float32(_N_BINS / 2)
+    filled = np.uint32(0)
+    for index in range(len(pixels)):
+        offset = np.float32((pixels[index] - middle) * gain) + edge
+        offset = min(max(offset if offset == offset else edge, np.float32(0)), np.float32(31))
+        filled |= np.uint32(np.uint32(1) << (np.uint32(np.int32(offset)) & np.uint32(31)))
+    filled |= np.uint32(0xF << (_N_BINS // 2 - 2))  # Gaps inside the core do not matter.
+    is_one_run = (filled + (filled & -np.int64(filled))) & filled == 0
+    return low, high, not is_one_run or filled & 0x80000001 != 0

@@ -1,0 +1,69 @@
+"""Working through a large image in tiles that overlap by the reach of the work."""
+
+import itertools
+from typing import NamedTuple
+
+from .._input.images import Picture
+
+Box = tuple[slice, slice]  # Rows and columns.
+
+TILE_SIDE = 1024  # A few float planes of this size stay in the last-level cache.
+
+
+class Tile(NamedTuple):
+    """The pixels that a tile answers for, and those that it needs. Both are in the image."""
+
+    inner: Box
+    outer: Box
+
+    @property
+    def inner_of_outer(self) -> Box:
+        """Where the inner pixels lie in an array of the outer ones."""
+        rows, columns = (
+            slice(inner.start - outer.start, inner.stop - outer.start)
+            for inner, outer in zip(self.inner, self.outer, strict=True)
+        )
+        return rows, columns
+
+
+def split(
+    shape: tuple[int, ...], reach: int, alignment: int = 1, side: int = TILE_SIDE
+) -> list[Tile]:
+    """Cover an image with tiles of up to about ``side`` inner pixels a side, in reading order.
+
+    Both boxes of a tile start at multiples of ``alignment``.
+    """
+    down, across = (_spans(length, reach, alignment, side) for length in shape)
+    return [Tile(*zip(*pair, strict=True)) for pair in itertools.product(down, across)]
+
+
+def crop(picture: Picture, box: Box) -> Picture:
+    """Return a part of a picture."""
+    planes = picture.planes[..., *box]
+    if planes.shape == picture.planes.shape:
+        return picture
+    planes = planes.copy()
+    return picture._replace(
+        planes=planes,
+        rgb=None if picture.rgb is None else picture.rgb[box],
+        has_holes=picture.has_holes and bool((planes != planes).any()),
+    )
+
+
+def spread(length: int, count: int) -> list[int]:
+    """Return up to ``count`` positions, evenly spread from 0 to ``length - 1``."""
+    count = min(length, count)
+    return [index * (length - 1) // max(count - 1, 1) for index in range(count)]
+
+
+def _spans(length: int, reach: int, alignment: int, side: int) -> list[tuple[slice, slice]]:
+    """Divide one axis evenly, so that no tile is a sliver."""
+    count = -(-length // side) if length > side + 2 * reach else 1
+    starts = sorted({length * index // count // alignment * alignment for index in range(count)})
+    return [
+        (
+            slice(start, stop),
+            slice(max(start - reach, 0) // alignment * alignment, min(stop + reach, length)),
+        )
+        for start, stop in itertools.pairwise([*starts, length])
+    ]
