@@ -276,3 +276,14 @@ def test_all_our_steps_have_keys():
         kind = getattr(skltexture, name)
         if isinstance(kind, type) and issubclass(kind, ImageTransformer) and name != "Descriptor":
             assert keys.step_key(None, kind()) == keys.step_key(None, kind()) is not None
+
+
+def test_the_key_of_a_nested_step_follows_what_decides_its_output(mine):
+    def key(descriptor):
+        return keys.step_key(None, skltexture.LocalFeatures([descriptor]))
+
+    lbp = skltexture.VarianceLBPHistogram
+    assert key(lbp()) == key(lbp(n_jobs=2, memory="cache")) != key(lbp(step=1))
+    before = key(mine.Mine())
+    edit(mine.helper, "1", "2")
+    assert key(mine.Mine()) != before

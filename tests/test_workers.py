@@ -124,3 +124,10 @@ def test_every_bad_image_can_be_named(n_jobs):
     with pytest.raises(BadImagesError) as caught:
         numbered(6).but(n_jobs=n_jobs, names_all_bad=True).map(refuse_odd)
     assert list(caught.value.problems) == ["Image 1", "Image 3", "Image 5"]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_each_image_gets_its_own_further_arguments(n_jobs):
+    images = numbered(9).but(n_jobs=n_jobs)
+    pairs = images.map(lambda picture, letter: (number_of(picture), letter), "abcdefghi")
+    assert pairs == list(enumerate("abcdefghi"))

@@ -40,7 +40,7 @@ def fingerprint(value: Any) -> str | None:
     return reader.digest.hexdigest()[:32]
 
 
-def is_library_class(kind: type) -> bool:
+def _is_library_class(kind: type) -> bool:
     """Say whether a class's code is known by its name and its library's version."""
     if not _is_library(kind.__module__):
         return False
@@ -105,18 +105,30 @@ def _parts(value: Any) -> Any:
         arguments = value.co_argcount, value.co_kwonlyargcount, value.co_flags, value.co_varnames
         return value.co_code, value.co_exceptiontable, value.co_consts, value.co_names, arguments
     if isinstance(value, type):
-        if is_library_class(value):
+        if _is_library_class(value):
             return _library_name(value.__module__, value.__qualname__)
         if "__module__" not in vars(value) or vars(value).get("__slots__"):
             raise _Unknown  # It is compiled, or its instances keep state where vars cannot see it.
         return value.__qualname__, value.__bases__, _members(value)
+    if hasattr(type(value), "_cache_state"):
+        return _step_parts(value)
     if isinstance(value, property):
         return value.fget
     if isinstance(value, functools.cached_property):
         return value.func
-    if is_library_class(type(value)) and hasattr(value, "__wrapped__"):
+    if _is_library_class(type(value)) and hasattr(value, "__wrapped__"):
         return value.__wrapped__  # A static method, a class method, a cache or a numba kernel.
     return _object_parts(value)
+
+
+def _step_parts(step: Any) -> Any:
+    """Leave out what only says how a step is run, as the step itself declares it."""
+    state = step._cache_state()
+    if state is None:
+        raise _Unknown
+    if not _is_library_class(type(step)):  # A user's subclass may keep anything in private.
+        state = state | {name: value for name, value in vars(step).items() if name[0] == "_"}
+    return type(step), sorted(state.items())
 
 
 def _function_parts(function: types.FunctionType) -> Any:
@@ -164,7 +176,7 @@ def _object_parts(value: Any) -> Any:
         return _library_name(module, reduced)
     parts = [list(part) if isinstance(part, Iterator) else part for part in reduced]
     # A user's class may leave attributes out of its pickles.
-    return parts, None if is_library_class(type(value)) else getattr(value, "__dict__", None)
+    return parts, None if _is_library_class(type(value)) else getattr(value, "__dict__", None)
 
 
 def _library_name(module: str, name: str) -> tuple[Any, ...]:

@@ -17,7 +17,7 @@ import tifffile
 
 from .._input.files import read_image
 from .._input.images import as_array, is_path
-from .fingerprints import fingerprint, is_library_class
+from .fingerprints import fingerprint
 
 # A new version of one of these may decode or compute something else.
 _DEPENDENCIES = (np, scipy, numba, skimage, sklearn, PIL, tifffile, imagecodecs)
@@ -37,13 +37,7 @@ class Content:
 
 def step_key(upstream: str | None, step: Any) -> str | None:
     """Digest a step's code and state with the steps before it. None if either is unknown."""
-    state = step._cache_state()
-    if state is None:
-        return None
-    if not is_library_class(type(step)):  # A user's subclass may keep anything in private.
-        state = state | {name: value for name, value in vars(step).items() if name[0] == "_"}
-    code = [_package_digest(), *_DEPENDENCIES, type(step)]
-    return fingerprint([upstream, code, sorted(state.items())])
+    return fingerprint([upstream, _package_digest(), _DEPENDENCIES, step])
 
 
 def _digest(content: bytes | np.ndarray) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from .._checks import check_integer, check_n_jobs
-from .._input.images import Picture, as_items, as_picture, file_of, item_name
+from .._input.images import as_items, as_picture, file_of, item_name
 from .cache import BusyError, Store, open_store
 from .keys import Content, step_key
 from .workers import BAD_INPUT, in_order, stop_if_cancelled, worker_count
@@ -94,34 +94,40 @@ class Stream:
             index=None,
         )
 
-    def map(self, function: Callable[[Picture], Result]) -> list[Result]:
-        """Call a function on every image, as the steps leave it."""
-        return self._run(functools.partial(_on_picture, function))
+    def map(self, function: Callable[..., Result], *columns: Iterable[Any]) -> list[Result]:
+        """Call a function on every image, as the steps leave it.
+
+        As with the built-in ``map``, each column has a further argument for every image.
+        """
+        return self._run(functools.partial(_on_picture, function), columns)
 
     def outputs(self) -> list[np.ndarray]:
         """Return what the last step makes of every image."""
         return self._run(_unchanged)
 
-    def _run(self, finish: Callable[[Any], Result]) -> list[Result]:
+    def _run(
+        self, finish: Callable[..., Result], columns: tuple[Iterable[Any], ...] = ()
+    ) -> list[Result]:
         chain = _Chain(self.steps, self.store, finish, self.names_all_bad)
+        jobs = list(zip(self.items, self.positions, *columns, strict=True))
         if hasattr(self.items[0], "path"):
             # Tiles of one file share its decoding if they come together.
             order = sorted(range(len(self)), key=lambda index: file_of(self.items[index]))
-            results = self.take(order)._spread(chain)
+            results = self._spread(chain, [jobs[index] for index in order])
             results = [results[place] for place in np.argsort(order)]
         else:
-            results = self._spread(chain)
+            results = self._spread(chain, jobs)
         if failures := [result for result in results if isinstance(result, _Failure)]:
             raise BadImagesError({failure.name: failure.error for failure in failures})
         return results
 
-    def _spread(self, chain: "_Chain") -> list[Any]:
+    def _spread(self, chain: "_Chain", jobs: list[tuple[Any, ...]]) -> list[Any]:
         workers = worker_count(self.n_jobs) if len(self) > 1 else 1
         if workers == 1 and not self.verbose:
-            return chain.run(self.items, self.positions)
+            return chain.run(jobs)
 
         parts = _shrinking_parts(len(self), _SHARES_PER_WORKER * workers, self.task_size)
-        tasks = ((self.items[part], self.positions[part]) for part in parts)
+        tasks = ((jobs[part],) for part in parts)
         results: list[Any] = []
         with (
             tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar,
@@ -196,7 +202,7 @@ class _Chain:
         self,
         steps: tuple[Step, ...],
         store: Store | None,
-        finish: Callable[[Any], Any],
+        finish: Callable[..., Any],
         goes_on: bool,
     ) -> None:
         self.steps = steps
@@ -216,31 +222,34 @@ class _Chain:
         """Have another process make its own keys, since it may have loaded other code."""
         return _Chain, (self.steps, self.store, self.finish, self.goes_on)
 
-    def run(self, items: list[Any], positions: range | list[int]) -> list[Any]:
-        """Process some images. Those that another worker has claimed are left for last."""
+    def run(self, jobs: list[tuple[Any, ...]]) -> list[Any]:
+        """Process some images, each given with its position and any further arguments.
+
+        Those that another worker has claimed are left for last.
+        """
         results: dict[int, Any] = {}
         for wait in (False, True):
-            for index, item in enumerate(items):
+            for index, (item, position, *arguments) in enumerate(jobs):
                 if index in results:
                     continue
                 stop_if_cancelled()
                 try:
-                    results[index] = self._result(item, positions[index], wait)
+                    results[index] = self._result(item, position, arguments, wait)
                 except BusyError:
                     pass
                 except BAD_INPUT as error:
                     if self.goes_on:
-                        results[index] = _Failure(item_name(item, positions[index]), error)
+                        results[index] = _Failure(item_name(item, position), error)
                     elif not wait and len(results) < index:
                         break  # One that was left for last may be the first bad one.
                     else:
                         raise
-        return [results[index] for index in range(len(items))]
+        return [results[index] for index in range(len(jobs))]
 
-    def _result(self, item: Any, position: int, wait: bool) -> Any:
+    def _result(self, item: Any, position: int, arguments: list[Any], wait: bool) -> Any:
         """Process one image, and name it in an error."""
         try:
-            return self.finish(self._output(item, wait))
+            return self.finish(self._output(item, wait), *arguments)
         except ValueError as error:
             name = item_name(item, position)
             if name in str(error):
@@ -273,8 +282,8 @@ class _Chain:
             return store.write(key, compute()) if output is None else output
 
 
-def _on_picture(function: Callable[[Picture], Result], item: Any) -> Result:
-    return function(as_picture(item))
+def _on_picture(function: Callable[..., Result], item: Any, *arguments: Any) -> Result:
+    return function(as_picture(item), *arguments)
 
 
 def _unchanged(item: Any) -> Any:
