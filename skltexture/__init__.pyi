@@ -35,6 +35,7 @@ from .descriptors import PCAPatternMap as PCAPatternMap
 from .descriptors import TextureFeatures as TextureFeatures
 from .descriptors import VarianceLBPHistogram as VarianceLBPHistogram
 from .descriptors import lbp_map as lbp_map
+from .model_selection import CombinationSearchCV as CombinationSearchCV
 from .model_selection import FewShotSplit as FewShotSplit
 from .model_selection import combination_grid as combination_grid
 from .pipeline import Batched as Batched

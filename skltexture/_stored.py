@@ -61,7 +61,7 @@ def _segmenter_from_0(state: State) -> None:
 def _classifier_from_0(state: State) -> None:
     """It left no pixels out, and learnt no cues and nothing about how far to trust it."""
     if "ridge_" in state:
-        state.update(leave_out_=(), levels_=None, cues_=[], grey_=None, network_=None)
+        state.update(leave_out_=(), levels_=None, rules_=[], grey_=None, network_=None)
         state.update(familiarity_=None, offset_=-math.inf, held_out_accuracy_=math.nan)
 
 
