@@ -1,6 +1,7 @@
-"""``skltexture evaluate``: runs the study and prints it."""
+"""``skltexture evaluate``: compares the classifiers, and prints what it finds."""
 
 import argparse
+import collections
 import sys
 import warnings
 from collections.abc import Sequence
@@ -9,55 +10,86 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import Bunch
-from tqdm import tqdm
 
-from ..datasets import load_folder, load_textures
-from ._inputs import files_behind
+from .._input.listing import plain_name
+from .._running.stream import Stream, as_stream
+from ..datasets import load_textures
+from ..model_selection import combination_effects, compare_classifiers
+from ._bad_files import BadFiles
+from ._inputs import files_behind, list_classes, open_images
+from ._messages import printable
+from ._models import check_save, save_model
 from ._outputs import PICTURE_SUFFIXES, check_outputs, save_figure, start_pictures
-from ._study import BASELINE, WINNER, Study, run_study
-from ._wording import describe, printable
+from ._wording import describe, plane_name, python_for, ring_name
 
-_N_BEST = 8
-_N_ERRORS_ON_TERMINAL = 10
+_WINNER = "search's winner"
+
+# Without --all, these keep the report to one screen.
+_N_BEST = 3
+_N_BEST_WITH_ALL = 20
+_N_ERRORS_ON_TERMINAL = 5
+_MAX_CLASSES_IN_FULL = 6
 
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
-    data = _load(options)
-    if options.plot:
-        check_outputs([options.plot], PICTURE_SUFFIXES, files_behind(data.images))
-        start_pictures()
-    with tqdm(bar_format="{desc}", leave=False, disable=not sys.stderr.isatty()) as status:
-        study = run_study(
-            data,
-            use_groups=options.groups,
-            crop=options.crop,
-            scale=options.scale,
-            seed=options.seed,
-            n_jobs=options.jobs,
-            announce=status.set_description_str,
-        )
-    _print_search(data, study)
-    _print_scores(study)
-    _print_errors(data, study, options.folder)
+    classes = _list(options)
+    with BadFiles(options) as bad:
+        if options.folder is None:
+            images = as_stream(classes.images)
+            images = images.but(n_jobs=options.jobs, verbose=int(sys.stderr.isatty()))
+        else:
+            images = open_images(classes.files, options, bad)
+        check_save(options, files_behind(images.items))
+        if options.plot:
+            check_outputs([options.plot], PICTURE_SUFFIXES, files_behind(images.items))
+            start_pictures()
+        images, found = bad.attempt(lambda good: (good, _compare(good, classes, options)), images)
+
+    used = list(images.positions)
+    skipped = [
+        str(classes.files[index]) for index in sorted(set(range(len(classes.files))) - set(used))
+    ]
+    labels = classes.labels[used]
+    _print_scores(found, len(labels), options)
+    _print_confusion(found, options)
+    _print_errors(found, [classes.files[index] for index in used], labels, options)
+    _print_search(found, options)
+    for name in dict.fromkeys([found.chosen, _WINNER] if options.all else [found.chosen]):
+        print(f"\nThe {name} in Python:")
+        for line in python_for(
+            found.methods[name].model, found.search.best_params_, options, skipped
+        ):
+            print(f"  {line}")
+
     if options.plot:
         from ._report_figure import draw_report
 
-        save_figure(draw_report(study, data.target_names), options.plot)
+        save_figure(draw_report(found), options.plot)
+    if options.save:
+        takes_groups = options.groups and found.chosen != _WINNER
+        groups = {"groups": classes.groups[used]} if takes_groups else {}
+        save_model(found.methods[found.chosen].model.fit(images, labels, **groups), options)
 
 
-def _load(options: argparse.Namespace) -> Bunch:
+def _list(options: argparse.Namespace) -> Bunch:
     if options.folder is None:
         if options.groups or options.masks:
             raise ValueError("--groups and --masks need a FOLDER.")
-        return load_textures()
-    data = load_folder(options.folder, masks=options.masks)
+        data = load_textures()
+        names = [f"image {index}" for index in range(len(data.target))]
+        return Bunch(images=data.images, files=names, labels=data.target_names[data.target])
+    classes = list_classes(options.folder, options)
+    if len(set(classes.labels)) < 2:
+        raise ValueError(
+            f"{options.folder} has one class. Pass a folder that holds a subfolder for each class."
+        )
     depth = len(options.folder.expanduser().parts)
-    has_subfolders = any(len(Path(file).parts) > depth + 2 for file in data.filenames)
+    has_subfolders = any(len(file.parts) > depth + 2 for file in classes.files)
     if options.groups and not has_subfolders:
         raise ValueError(
             "--groups needs a subfolder per physical sample, as in "
-            f"{options.folder / data.target_names[0] / 'sample_a' / '1.png'}, and there is none."
+            f"{options.folder / classes.labels[0] / 'sample_a' / '1.png'}, and there is none."
         )
     if has_subfolders and not options.groups:
         warnings.warn(
@@ -65,71 +97,140 @@ def _load(options: argparse.Namespace) -> Bunch:
             "on new samples. This run scores on new images of the same samples.",
             stacklevel=2,
         )
-    return data
+    return classes
 
 
-def _print_search(data: Bunch, study: Study) -> None:
+def _compare(images: Stream, classes: Bunch, options: argparse.Namespace) -> Bunch:
+    used = list(images.positions)
+    samples = {}
+    if options.groups:
+        samples["groups"] = classes.groups[used]
+        samples["together"] = [_sample(classes.groups[at], classes.files[at]) for at in used]
+    return compare_classifiers(
+        images,
+        classes.labels[used],
+        crop=options.crop,
+        scale=options.scale,
+        random_state=options.seed,
+        **samples,
+    )
+
+
+def _sample(group: str, file: Path) -> str:
+    """Name an image's physical sample. One patient or coil may appear under several classes."""
+    return group if group.endswith(f"/{plain_name(file.name)}") else group.partition("/")[2]
+
+
+def _print_scores(found: Bunch, n_images: int, options: argparse.Namespace) -> None:
+    chosen = found.methods[found.chosen]
     print(
-        f"{len(data.target)} images in {len(data.target_names)} classes: "
-        f"{len(study.train)} to train on, {len(study.held_out)} held out."
+        f"Use the {found.chosen}. Expect {chosen.score:.1%} balanced accuracy on new "
+        f"{'samples' if options.groups else 'images'}."
     )
-    if study.n_copies:
-        print(f"Copies, each kept on its original's side of every split: {study.n_copies}.")
-    _print_table(
-        f"Best of {len(study.candidates)} BEMD + LBP candidates, by balanced accuracy in "
-        f"{study.n_folds} folds of {len(study.searched)} training images",
-        ["score", *describe(study.candidates[0])],
-        [[f"{one.score:.1%}", *describe(one).values()] for one in study.candidates[:_N_BEST]],
-    )
-    parameters = study.candidates[0].parameters
-    print("\nThe winner in Python:\n  make_vsbemd_lbp().set_params(")
-    for name, value in parameters.items():
-        note = "  # x 255 for 8-bit images, x 65535 for 16-bit" if name == "lbp__step" else ""
-        print(f"      {name}={value!r},{note}")
-    print("  )")
-
-
-def _print_scores(study: Study) -> None:
-    _print_table(
-        f"Balanced accuracy on the {len(study.held_out)} held-out images, which the search never "
-        "saw",
-        ["method", "score", "95% interval"],
+    train, held_out = found.splits[0]
+    if len(found.splits) == 1:
+        division = f"{len(train)} to train on, {len(held_out)} held out"
+    else:
+        division = f"{len(found.splits)} splits, each with about a third held out"
+    rows = [
         [
-            [name, f"{result.score:.1%}", "{:.1%} to {:.1%}".format(*result.interval)]
-            for name, result in study.results.items()
+            name,
+            "-" if method.training_score is None else f"{method.training_score:.1%}",
+            f"{method.score:.1%}",
+            "{:.1%} to {:.1%}".format(*method.interval),
+        ]
+        for name, method in found.methods.items()
+    ]
+    title = f"{n_images} images in {len(found.classes)} classes: {division}"
+    _print_table(title, ["method", "in training", "held out", "95% interval"], rows)
+    scores = {name: one.training_score for name, one in found.methods.items() if one.training_score}
+    if scores.get(_WINNER, 0) > scores.get(found.chosen, 0):
+        print("  The winner's lead in training is within a standard error, too small to act on.")
+    if (count := found.choices.count(found.chosen)) < len(found.choices):
+        print(
+            f"  {count} of the {len(found.choices)} splits made this choice. Each one's own choice "
+            f"scored {found.nested_score:.1%}."
+        )
+    if found.n_copies:
+        print(f"  Copies, each kept on its original's side of every split: {found.n_copies}.")
+
+
+def _print_confusion(found: Bunch, options: argparse.Namespace) -> None:
+    confusion = found.methods[found.chosen].confusion
+    shown = np.arange(len(confusion))
+    title = f"Confusion matrix of the {found.chosen}"
+    if len(confusion) > _MAX_CLASSES_IN_FULL and not options.all:
+        mistakes = confusion - np.diag(confusion.diagonal())
+        shown = np.flatnonzero(mistakes.any(axis=0) | mistakes.any(axis=1))
+    if not len(shown):
+        print(f"\n{title}: no class is taken for another.")
+        return
+    _print_table(
+        f"{title} (a row is a true class)",
+        ["", "", *range(len(shown))],
+        [[at, found.classes[label], *confusion[label, shown]] for at, label in enumerate(shown)],
+    )
+    if len(shown) < len(confusion):
+        print(f"  The other {len(confusion) - len(shown)} classes are in no mistake.")
+
+
+def _print_errors(
+    found: Bunch, files: Sequence[Any], labels: np.ndarray, options: argparse.Namespace
+) -> None:
+    predicted = found.methods[found.chosen].predicted
+    answers = collections.defaultdict(list)
+    for index, answer in zip(found.tested, predicted, strict=True):
+        if answer != labels[index]:
+            answers[index].append(answer)
+    if not answers:
+        print("Misclassified images: none")
+        return
+    header = ["file", "class", "taken for"]
+    n_tests = np.bincount(found.tested)
+    rows = [
+        [
+            files[index],
+            labels[index],
+            ", ".join(dict.fromkeys(answers[index])),
+            f"{len(answers[index])} of {n_tests[index]}",
+        ]
+        for index in sorted(answers, key=lambda index: (-len(answers[index]), index))
+    ]
+    if n_tests.max() > 1:
+        header.append("times")
+    shown = rows[:_N_ERRORS_ON_TERMINAL] if sys.stdout.isatty() and not options.all else rows
+    _print_table("Misclassified images", header, [row[: len(header)] for row in shown])
+    if len(shown) < len(rows):
+        print(f"  and {len(rows) - len(shown)} more, which --all lists.")
+
+
+def _print_search(found: Bunch, options: argparse.Namespace) -> None:
+    results = found.search.cv_results_
+    order = np.argsort(results["rank_test_score"], kind="stable")
+    best = order[: _N_BEST_WITH_ALL if options.all else _N_BEST]
+    _print_table(
+        f"Best of the search's {len(order):,} candidates, in {found.search.n_splits_} folds of the "
+        "training images",
+        ["score", *describe(results["params"][0])],
+        [
+            [
+                f"{results['mean_test_score'][index]:.1%}",
+                *describe(results["params"][index]).values(),
+            ]
+            for index in best
         ],
     )
-
-
-def _print_errors(data: Bunch, study: Study, folder: Path | None) -> None:
-    names, confusion = data.target_names, study.results[WINNER].confusion
-    _print_table(
-        "Confusion matrix of the winner: a row is a true class, a column a predicted one",
-        ["", "", *range(len(names))],
-        [[label, name, *confusion[label]] for label, name in enumerate(names)],
-    )
-    methods = {name: result for name, result in study.results.items() if name != BASELINE}
-    rows = []
-    for position, index in enumerate(study.held_out):
-        truth = data.target[index]
-        answers = [result.predicted[position] for result in methods.values()]
-        if any(answer != truth for answer in answers):
-            file = f"image {index}" if folder is None else data.filenames[index]
-            said = ["-" if answer == truth else names[answer] for answer in answers]
-            rows.append([file, names[truth], *said])
-    if not rows:
-        print("\nMisclassified images: none")
-        return
-    shown = rows[:_N_ERRORS_ON_TERMINAL] if sys.stdout.isatty() else rows
-    _print_table("Misclassified images (- is right)", ["file", "class", *methods], shown)
-    if len(shown) < len(rows):
-        print(f"  and {len(rows) - len(shown)} more. Send the output to a file to see them all.")
+    effects = combination_effects(found.search)
+    planes = [f"{plane_name(plane)} {100 * gain:+.1f}" for plane, gain in effects.planes.items()]
+    rings = [f"{ring_name(ring)} {100 * gain:+.1f}" for ring, gain in effects.neighborhoods.items()]
+    print(f"  Points that a plane adds, on average: {', '.join(planes)}")
+    print(f"  Points that a (P,R) adds, on average: {', '.join(rings)}")
 
 
 def _print_table(title: str, header: Sequence[Any], rows: Sequence[Sequence[Any]]) -> None:
     lines = [[printable(str(cell)) for cell in line] for line in [header, *rows]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    is_number = [isinstance(cell, np.integer) or str(cell).endswith("%") for cell in rows[0]]
+    is_number = [isinstance(cell, int | np.integer) or str(cell).endswith("%") for cell in rows[0]]
     print(f"\n{title}:")
     for line in lines:
         cells = zip(line, widths, is_number, strict=True)

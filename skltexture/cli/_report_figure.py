@@ -1,64 +1,48 @@
 """The picture that ``evaluate --plot`` draws."""
 
-from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from sklearn.metrics import ConfusionMatrixDisplay
+from sklearn.utils import Bunch
 
 from .._operators.display import pyplot
 from ..plot import plot_search
-from ._study import BASELINE, Study
-from ._wording import HISTOGRAMS, describe, printable
+from ._messages import printable
 
 _MAX_NUMBERED_CLASSES = 20
 
 
-def draw_report(study: Study, class_names: Sequence[str]) -> Any:
-    """Draw the search and the held-out scores above the confusion matrices."""
-    figure = pyplot().figure(figsize=(14, 10), layout="constrained")
-    upper, lower = figure.subfigures(2)
-    left, right = upper.subplots(1, 2, width_ratios=[2.6, 1])
-    _draw_search(study, left)
-    _draw_scores(study, right)
+def draw_report(found: Bunch) -> Any:
+    """Draw the held-out scores and the search, beside the chosen method's confusion matrix."""
+    figure = pyplot().figure(figsize=(13, 7), layout="constrained")
+    left, right = figure.subfigures(1, 2, width_ratios=[1, 1.1])
+    upper, lower = left.subplots(2, height_ratios=[1, 1.8])
+    _draw_scores(found, upper)
+    plot_search(found.search, ax=lower).set_title("the search, on training images")
 
-    methods = {name: result for name, result in study.results.items() if name != BASELINE}
-    is_small = len(class_names) <= _MAX_NUMBERED_CLASSES
-    labels = list(map(printable, class_names))
-    for ax, name in zip(np.ravel(lower.subplots(1, len(methods))), methods, strict=True):
-        ConfusionMatrixDisplay(methods[name].confusion, display_labels=labels).plot(
-            ax=ax, cmap="Blues", colorbar=not is_small, include_values=is_small, xticks_rotation=90
-        )
-        ax.set_title(name)
-        for text in ax.get_xticklabels() + ax.get_yticklabels():
-            text.set(parse_math=False, fontsize=min(10, 250 / len(labels)))
+    ax = right.subplots()
+    is_small = len(found.classes) <= _MAX_NUMBERED_CLASSES
+    labels = list(map(printable, found.classes))
+    ConfusionMatrixDisplay(found.methods[found.chosen].confusion, display_labels=labels).plot(
+        ax=ax, cmap="Blues", colorbar=not is_small, include_values=is_small, xticks_rotation=90
+    )
+    ax.set_title(found.chosen)
+    for text in ax.get_xticklabels() + ax.get_yticklabels():
+        text.set(parse_math=False, fontsize=min(10, 250 / len(labels)))
     return figure
 
 
-def _draw_search(study: Study, ax: Any) -> None:
-    x = "T, normalize, modes"
-    cells = []
-    for candidate in study.candidates:
-        *settings, histograms = describe(candidate).values()
-        cells.append((len(histograms), histograms, "\n".join(settings), candidate.score))
-    cells.sort()
-    results = {
-        "params": [{x: settings, HISTOGRAMS: histograms} for _, histograms, settings, _ in cells],
-        "mean_test_score": [score for *_, score in cells],
-    }
-    plot_search(results, x, HISTOGRAMS, ax=ax).set_title("the search, on training images")
-    for text in ax.get_xticklabels():
-        text.set(rotation=0, ha="center", fontsize="small")
-
-
-def _draw_scores(study: Study, ax: Any) -> None:
-    for position, result in enumerate(study.results.values()):
-        ax.vlines(position, *result.interval)
-        ax.plot(position, result.score, "o", color="C0")
-        ax.annotate(f"  {result.score:.1%}", (position, result.score), va="center")
-    ax.set_xticks(range(len(study.results)), [name.replace(" ", "\n") for name in study.results])
+def _draw_scores(found: Bunch, ax: Any) -> None:
+    for position, (name, method) in enumerate(found.methods.items()):
+        color = "C0" if name == found.chosen else "grey"
+        ax.hlines(position, *method.interval, color=color)
+        ax.plot(method.score, position, "o", color=color)
+        ax.annotate(f"{method.score:.1%}", (method.score, position - 0.15), ha="center")
+    ax.set_yticks(range(len(found.methods)), [name.replace(" ", "\n") for name in found.methods])
+    ax.margins(x=0.08)
+    ax.xaxis.set_major_formatter("{x:.0%}")
     ax.set(
-        xlim=(-0.4, len(study.results) - 0.1),
-        ylabel="balanced accuracy, with a 95% interval",
+        ylim=(len(found.methods) - 0.6, -0.6),
+        xlabel="balanced accuracy, with a 95% interval",
         title="held-out images",
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._checks import check_integer, is_integer, is_sequence
+from ..descriptors import CLBPHistogram, VarianceLBPHistogram
 
 _MAX_GRID_HISTOGRAMS = 16
 
@@ -58,3 +59,35 @@ def combination_grid(
     if last >= 2:
         grid["bemd__n_modes"] = [last + 1]
     return grid | crossed
+
+
+def recommended_grid() -> dict[str, Any]:
+    """Make the ``param_grid`` for `make_vsbemd_lbp` that ``skltexture evaluate`` searches.
+
+    It holds every set of the image and its first two modes at (8, 1), (16, 2) and (24, 3), for
+    completed and for plain LBP. The modes have filter envelopes: on real images they classify as
+    well as any T, in a quarter of the time. The largest sets come first, so that they win ties.
+
+    Returns
+    -------
+    dict
+        1,022 candidates. Plain LBP is one of them.
+
+    Examples
+    --------
+    >>> from skltexture import CombinationSearchCV, make_vsbemd_lbp
+    >>> from skltexture.datasets import load_textures
+    >>> from skltexture.model_selection import recommended_grid
+    >>> images, labels = load_textures(return_X_y=True)
+    >>> search = CombinationSearchCV(make_vsbemd_lbp(), recommended_grid(), cv=4)
+    >>> print(search.fit(images[::4], labels[::4]).score(images[1::4], labels[1::4]) > 0.9)
+    True
+    """
+    grid = combination_grid(
+        ["image", 0, 1],
+        [(8, 1), (16, 2), (24, 3)],
+        bemd__envelope=["filter"],
+        lbp=[CLBPHistogram(), VarianceLBPHistogram(normalize="l1")],
+    )
+    grid["lbp__neighborhoods"].sort(key=lambda groups: -sum(map(len, groups)))
+    return grid

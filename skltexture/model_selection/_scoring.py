@@ -56,12 +56,13 @@ def _accuracy(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return (predicted == truth).sum(axis=1) / len(truth)
 
 
-def _balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+def balanced_accuracy(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """Return the mean recall of the classes in ``truth``, for each row of ``predicted``."""
     recalls = [_accuracy(truth[truth == c], predicted[:, truth == c]) for c in np.unique(truth)]
     return np.stack(recalls, axis=1).mean(axis=1)
 
 
-_QUICK = {None: _accuracy, "accuracy": _accuracy, "balanced_accuracy": _balanced_accuracy}
+_QUICK = {None: _accuracy, "accuracy": _accuracy, "balanced_accuracy": balanced_accuracy}
 
 
 class Tally(ClassifierMixin, BaseEstimator):

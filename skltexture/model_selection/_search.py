@@ -132,12 +132,14 @@ class CombinationSearchCV(Stored, GridSearchCV):
         self._check_params()
         scoring = Scoring(self.estimator, self.scoring, self.error_score)
         self._check_refit(scoring.is_multiple, scoring.scorers)
-        X, y = indexable(X if hasattr(X, "__len__") else list(X), y)
+        X = X if hasattr(X, "__len__") else list(X)
+        listed, y = indexable(X.items if isinstance(X, Stream) else X, y)
+        X = X if isinstance(X, Stream) else listed
         splitter = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
         positions = np.arange(len(y))
         splits = [
             (positions[train], positions[test])
-            for train, test in splitter.split(X, y, **split_params)
+            for train, test in splitter.split(listed, y, **split_params)
         ]
         if not splits or not all(len(part) for split in splits for part in split):
             raise ValueError("cv must give at least one split, with images on both sides of each.")

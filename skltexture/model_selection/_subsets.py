@@ -14,12 +14,11 @@ from joblib import parallel_config
 from .._operators.chi2 import nearest, square_roots
 from .._operators.jit import fix_width, fused_kernel, inline, kernel
 from .._running.workers import in_order
+from ._holdout import Split
 
 BLOCK = 64  # Queries at a time. They fill the vector lanes, so no distance needs a sum across one.
 _ROUNDING = 2.0**-24  # What one float32 operation can change, as a share of its result.
 _DOUBT = -1
-
-Split = tuple[np.ndarray, np.ndarray]
 
 
 class Subset(NamedTuple):

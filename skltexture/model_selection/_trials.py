@@ -16,8 +16,9 @@ from .._operators.chi2 import LARGEST, vote
 from .._running.stream import Stream, as_stream
 from ..classification import ChiSquareNN
 from ._candidates import Family, configured, step_identity
+from ._holdout import Split
 from ._scoring import Scoring, StandIn, Tally
-from ._subsets import BLOCK, Neighbors, Split, Subset, SubsetSearch, side_by_side
+from ._subsets import BLOCK, Neighbors, Subset, SubsetSearch, side_by_side
 from ._tables import describe, width
 from ._tree import Node, Tree, learns
 
@@ -46,6 +47,8 @@ class Job(NamedTuple):
 
 def take(collection: Any, indices: np.ndarray) -> Any:
     """Pick some images or labels by position, and keep their container."""
+    if isinstance(collection, Stream):
+        return collection.take(indices)
     if hasattr(collection, "iloc"):
         return collection.iloc[indices]
     if hasattr(collection, "shape"):

@@ -7,23 +7,28 @@ import numpy as np
 from sklearn.model_selection import cross_val_score
 
 from .._operators.display import pyplot
-from ..model_selection import FewShotSplit
+from ..model_selection import FewShotSplit, combination_effects
 from ._axes import one_axes
 
 _MAX_ANNOTATED_CELLS = 200
+_MAX_VALUES_ON_AXIS = 20
 
 
-def plot_search(search: Any, x: str, y: str, *, score: str = "score", ax: Any = None) -> Any:
-    """Show a search as a heat map of two parameters.
+def plot_search(
+    search: Any, x: str | None = None, y: str | None = None, *, score: str = "score", ax: Any = None
+) -> Any:
+    """Show what each plane and (P, R) adds in a search, or its scores by two parameters.
 
-    Each cell holds the best mean test score over all other parameters. Of a halving search,
-    only the first round is shown, since there every candidate had the same resources.
+    Without ``x`` and ``y``, the cells are the figures of `combination_effects`, in hundredths.
+    With them, each cell holds the best mean test score over all other parameters, and an axis
+    has its 20 best values at most. Of a halving search, only the first round is shown then,
+    since there every candidate had the same resources.
 
     Parameters
     ----------
-    search : GridSearchCV or dict
-        A fitted search of any kind, or its ``cv_results_``.
-    x, y : str
+    search : CombinationSearchCV, GridSearchCV or dict
+        A fitted search of any kind. With ``x`` and ``y``, its ``cv_results_`` are enough.
+    x, y : str, optional
         The parameters along the two axes, such as "bemd__saddle_radius".
     score : str, default="score"
         The metric's name, if the search had several.
@@ -40,44 +45,93 @@ def plot_search(search: Any, x: str, y: str, *, score: str = "score", ax: Any = 
     >>> results = {"params": [{"a": 1, "b": 1}, {"a": 1, "b": 2}], "mean_test_score": [0.5, 0.7]}
     >>> ax = plot_search(results, "a", "b")
     """
+    if x is None and y is None:
+        return _plot_effects(combination_effects(search, score=score), score, ax)
     results = getattr(search, "cv_results_", search)
     if not isinstance(results, Mapping) or f"mean_test_{score}" not in results:
         raise ValueError(f"search must be fitted, and have mean_test_{score} in its cv_results_.")
-    candidates, scores = results["params"], results[f"mean_test_{score}"]
+    candidates = results["params"]
     searched = sorted({name for candidate in candidates for name in candidate})
     if not {x, y} <= set(searched):
         raise ValueError(f"x and y must be two of {', '.join(searched)}. Got {x!r} and {y!r}.")
 
-    cells = [[str(candidate.get(name, "default")) for name in (y, x)] for candidate in candidates]
-    rows, columns = (list(dict.fromkeys(values)) for values in zip(*cells, strict=True))
+    rows: dict[str, int] = {}
+    columns: dict[str, int] = {}
+    cells = [
+        (
+            rows.setdefault(str(candidate.get(y, "default")), len(rows)),
+            columns.setdefault(str(candidate.get(x, "default")), len(columns)),
+        )
+        for candidate in candidates
+    ]
     table = np.full((len(rows), len(columns)), np.nan)
     rounds = results.get("iter", [0] * len(cells))
-    for (row, column), value, round_ in zip(cells, scores, rounds, strict=True):
-        cell = rows.index(row), columns.index(column)
+    for cell, value, round_ in zip(cells, results[f"mean_test_{score}"], rounds, strict=True):
         table[cell] = np.fmax(table[cell], value if round_ == 0 else np.nan)
+    kept_rows, kept_columns = (_best(np.fmax.reduce(table, axis)) for axis in (1, 0))
+    table = table[np.ix_(kept_rows, kept_columns)]
 
     ax = one_axes(ax)
     drawn = ax.imshow(table, aspect="auto")
-    is_crowded = sum(map(len, columns)) > 30
+    labels = np.array([*columns])[kept_columns]
+    is_crowded = sum(map(len, labels)) > 30
     slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    ax.set_xticks(range(len(columns)), columns, parse_math=False, **slant)
-    ax.set_yticks(range(len(rows)), rows, parse_math=False)
-    ax.set(xlabel=x, ylabel=y)
+    ax.set_xticks(range(len(labels)), labels, parse_math=False, **slant)
+    labels = np.array([*rows])[kept_rows]
+    size = "x-small" if max(map(len, labels)) > 40 else None
+    ax.set_yticks(range(len(labels)), labels, parse_math=False, fontsize=size)
+    ax.set_xlabel(x if len(kept_columns) == len(columns) else f"{x}: the best of {len(columns)}")
+    ax.set_ylabel(y if len(kept_rows) == len(rows) else f"{y}: the best of {len(rows)}")
     ax.figure.colorbar(drawn, ax=ax, label=f"best mean test {score}")
-    if table.size <= _MAX_ANNOTATED_CELLS:
-        for row, column in np.argwhere(~np.isnan(table)):
-            value = table[row, column]
-            ax.text(
-                column,
-                row,
-                f"{value:.3f}",
-                ha="center",
-                va="center",
-                fontsize="small",
-                color="black" if drawn.norm(value) > 0.55 else "white",
-                fontweight="bold" if np.isclose(value, np.nanmax(table)) else "normal",
-            )
+    _annotate(drawn, table, ".3f", np.isclose(table, np.fmax.reduce(table, axis=None)))
     return ax
+
+
+def _best(scores: np.ndarray) -> np.ndarray:
+    """Return the positions of the highest scores, in their own order."""
+    return np.sort(np.argsort(-scores, kind="stable")[:_MAX_VALUES_ON_AXIS])
+
+
+def _plot_effects(effects: Any, score: str, ax: Any) -> Any:
+    """Draw a row for each plane and a column for each (P, R), with their own effects last."""
+    table = [
+        [*(effects.histograms.get((plane, ring), np.nan) for ring in effects.neighborhoods), gain]
+        for plane, gain in effects.planes.items()
+    ]
+    points = 100 * np.array([*table, [*effects.neighborhoods.values(), np.nan]])
+    if np.isnan(points).all():
+        raise ValueError("No two candidates differ only in a plane or a (P, R). Pass x and y.")
+    reach = max(np.nanmax(abs(points)), 1e-9)
+    ax = one_axes(ax)
+    drawn = ax.imshow(points, aspect="auto", cmap="RdBu", vmin=-reach, vmax=reach)
+    rings = [f"({n_points}, {radius:g})" for n_points, radius in effects.neighborhoods]
+    names = {"image": "image", "all": "every plane", -1: "residue"}
+    planes = [names.get(plane, f"mode {plane}") for plane in effects.planes]
+    ax.set_xticks(range(len(rings) + 1), [*rings, "the plane"])
+    ax.set_yticks(range(len(planes) + 1), [*planes, "the (P, R)"])
+    ax.axhline(len(planes) - 0.5, color="white", linewidth=6)
+    ax.axvline(len(rings) - 0.5, color="white", linewidth=6)
+    ax.figure.colorbar(drawn, ax=ax, label=f"points of {score} added, on average")
+    _annotate(drawn, points, "+.1f", np.zeros(points.shape, bool))
+    return ax
+
+
+def _annotate(drawn: Any, table: np.ndarray, style: str, is_bold: np.ndarray) -> None:
+    if table.size > _MAX_ANNOTATED_CELLS:
+        return
+    for row, column in np.argwhere(~np.isnan(table)):
+        value = table[row, column]
+        red, green, blue, _ = drawn.to_rgba(value)
+        drawn.axes.text(
+            column,
+            row,
+            format(value, style),
+            ha="center",
+            va="center",
+            fontsize="small",
+            color="black" if 0.3 * red + 0.6 * green + 0.1 * blue > 0.5 else "white",
+            fontweight="bold" if is_bold[row, column] else "normal",
+        )
 
 
 def plot_few_shot(

@@ -1,0 +1,306 @@
+"""Which classifier to use on a set of images, and how well it will do."""
+
+import contextlib
+import tempfile
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.metrics import confusion_matrix
+from sklearn.utils import Bunch, check_consistent_length, check_random_state
+from tqdm import tqdm
+
+from .._running.stream import Stream, start_stream
+from ..classification import ChiSquareNN, make_texture_classifier
+from ..compose import Preprocessed
+from ..descriptors import VarianceLBPHistogram
+from ..pipeline import ImagePipeline
+from ..preprocessing import ImagePreprocessor
+from ..recipes import make_vsbemd_lbp
+from ._candidates import configured
+from ._copies import group_copies, link
+from ._grids import recommended_grid
+from ._holdout import MIN_UNITS, Split, inner_folds, outer_splits, thin_out, units_per_class
+from ._scoring import balanced_accuracy
+from ._search import CombinationSearchCV
+
+RECOMMENDED = "recommended classifier"
+WINNER = "search's winner"
+BASELINE = "plain LBP"
+
+# The choice is made on this many training images at most. Its scores are then good to 1.5 points.
+_MAX_SEARCHED = 1000
+_Z_95 = 1.96
+
+
+def compare_classifiers(
+    images: Any,
+    y: Any,
+    *,
+    groups: Any = None,
+    together: Any = None,
+    crop: Any = None,
+    scale: float = 1,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    memory: Any = None,
+    verbose: int = 0,
+) -> Bunch:
+    """Choose a classifier on training images, and score it on held-out ones.
+
+    This is what ``skltexture evaluate`` does. It holds out a third of each class, and searches
+    `recommended_grid` on the rest. The winner is chosen if it leads the recommended classifier
+    there by a standard error. Both, and plain LBP, are then scored on the held-out images. If a
+    class has up to 10 images or groups, all of that is repeated with each third held out in turn.
+    Copies of an image are never parted.
+
+    Parameters
+    ----------
+    images : collection of images
+        An array with one image per row, or a list of arrays, Pillow images or paths.
+    y : array-like of shape (n_images,)
+        Class labels. Each class needs 3 different images, or 3 groups.
+    groups : array-like of shape (n_images,), optional
+        Physical samples. Each stays on one side of every split, and the recommended classifier
+        is fitted with them.
+    together : array-like of shape (n_images,), optional
+        Further sets of images that stay on one side.
+    crop, scale
+        As in `ImagePreprocessor`. They become part of each model.
+    random_state : int, RandomState or None, default=0
+        Decides the splits.
+    n_jobs : int, optional
+        Threads to spread the images over; -1 for all cores.
+    memory : str, path or ImageCache, optional
+        A folder in which to cache features. By default the recommended classifier, which is
+        fitted several times, gets a temporary one.
+    verbose : int, default=0
+        Above 0, show progress bars.
+
+    Returns
+    -------
+    Bunch
+        chosen : str
+            "recommended classifier" or "search's winner".
+        methods : dict of Bunch
+            Those two and "plain LBP". Each has an unfitted ``model``, its balanced accuracy in
+            the training images' folds (``training_score``), and on the held-out images its
+            ``score``, 95% ``interval``, ``confusion`` matrix and ``predicted`` labels.
+        classes : ndarray of shape (n_classes,)
+        splits : list of (train, held_out)
+        tested : ndarray of int
+            The splits' held-out images end to end, in the order of ``predicted``.
+        choices : list of str
+            What each split's own training images chose.
+        nested_score : float
+            The held-out score of those choices.
+        search : CombinationSearchCV
+            Fitted in the folds of all the splits' training images.
+        n_copies : int
+
+    Examples
+    --------
+    >>> from skltexture.datasets import load_textures
+    >>> from skltexture.model_selection import compare_classifiers
+    >>> images, labels = load_textures(return_X_y=True)
+    >>> found = compare_classifiers(images[:32, :32, :32], labels[:32])
+    >>> model = found.methods[found.chosen].model.fit(images[:32], labels[:32])
+    """
+    stream = start_stream(images, Bunch(n_jobs=n_jobs, memory=memory, verbose=verbose))
+    check_consistent_length(stream.items, y, groups, together)
+    labels = ChiSquareNN().fit(np.zeros((len(stream), 1)), y)  # It checks and numbers them.
+    target = labels.targets_
+    is_grouped = groups is not None or together is not None
+    _check_classes(labels, link(range(len(target)), groups, together), is_grouped)
+    copies = group_copies(stream if crop is None else ImagePreprocessor(crop)._queue(stream))
+    units = link(copies, groups, together)
+    _check_classes(labels, units, is_grouped)
+
+    random = check_random_state(random_state)
+    splits = outer_splits(target, units, random)
+    folds = []  # Of each split's training images.
+    for train, _ in splits:
+        searched = train[thin_out(target[train], units[train], _MAX_SEARCHED)]
+        inner = inner_folds(target[searched], units[searched], random)
+        folds.append([(searched[first], searched[second]) for first, second in inner])
+
+    study = _Study(stream, target, groups, crop, scale)
+    search = study.search([fold for inner in folds for fold in inner])
+    columns = [search.cv_results_[f"split{at}_test_score"] for at in range(search.n_splits_)]
+    tables = np.split(np.stack(columns, axis=1), np.cumsum([len(inner) for inner in folds])[:-1], 1)
+    plain = ImagePipeline([("lbp", VarianceLBPHistogram(normalize="l1")), ("nn", ChiSquareNN())])
+
+    def candidate(index: Any) -> Any:
+        return configured(make_vsbemd_lbp(), search.cv_results_["params"][index])
+
+    # By method: its model, each split's training score, and each split's answers.
+    models = {
+        RECOMMENDED: make_texture_classifier(),
+        WINNER: candidate(search.best_index_),
+        BASELINE: plain,
+    }
+    training: dict[str, Any] = {}
+    answers = {}
+    try:
+        training[RECOMMENDED], answers[RECOMMENDED] = study.recommended(splits, folds)
+    except ValueError as error:  # It needs larger images than the search does.
+        warnings.warn(f"The {RECOMMENDED} is left out. {error}", stacklevel=2)
+    training[WINNER] = list(map(_unbiased_best, tables))
+    winners = [candidate(table.mean(axis=1).argmax()) for table in tables]
+    answers[WINNER] = list(map(study.predict, winners, splits))
+    answers[BASELINE] = [study.predict(plain, split) for split in splits]
+
+    sizes = []
+    for inner in folds:
+        searched = np.concatenate(inner[0])
+        sizes.append(units_per_class(target[searched], units[searched]))
+    choices = [
+        _choose({name: scores[at] for name, scores in training.items()}, size)
+        for at, size in enumerate(sizes)
+    ]
+    means = {name: float(np.mean(scores)) for name, scores in training.items()}
+    tested = np.concatenate([test for _, test in splits])
+    n_independent = units_per_class(target[tested], units[tested])
+
+    def scored(parts: Sequence[np.ndarray]) -> Bunch:
+        predicted = np.concatenate(parts)
+        score = float(balanced_accuracy(target[tested], predicted[None])[0])
+        return Bunch(
+            score=score,
+            interval=wilson_interval(score, n_independent),
+            confusion=confusion_matrix(target[tested], predicted),
+            predicted=labels.classes_[predicted],
+        )
+
+    return Bunch(
+        chosen=_choose(means, np.mean(sizes, axis=0)),
+        methods={
+            name: Bunch(
+                model=study.prepared(models[name]), training_score=means.get(name), **scored(parts)
+            )
+            for name, parts in answers.items()
+        },
+        classes=labels.classes_,
+        splits=splits,
+        tested=tested,
+        choices=choices,
+        nested_score=scored([answers[name][at] for at, name in enumerate(choices)]).score,
+        search=search,
+        n_copies=len(copies) - len(set(copies)),
+    )
+
+
+def wilson_interval(
+    accuracy: float, n_independent: np.ndarray, z: float = _Z_95
+) -> tuple[float, float]:
+    """Return ``z`` standard errors around a balanced accuracy, given each class's trials."""
+    # A plain accuracy over this many trials has the variance of the mean over the classes.
+    count = len(n_independent) ** 2 / (1 / n_independent).sum()
+    pull = z**2 / count
+    center = (accuracy + pull / 2) / (1 + pull)
+    reach = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4) / (1 + pull)
+    return float(max(center - reach, 0)), float(min(center + reach, 1))
+
+
+class _Study:
+    """Fits models on some of the images, with their crop and scale."""
+
+    def __init__(
+        self, images: Stream, target: np.ndarray, groups: Any, crop: Any, scale: float
+    ) -> None:
+        self.images = images
+        self.target = target
+        self.groups = groups
+        is_asked = crop is not None or scale != 1
+        self.preprocessing = {"crop": crop, "scale": scale} if is_asked else {}
+
+    def prepared(self, model: Any) -> Any:
+        """Return a copy of a model that crops and rescales."""
+        return (
+            Preprocessed(clone(model), **self.preprocessing) if self.preprocessing else clone(model)
+        )
+
+    def search(self, folds: list[Split]) -> CombinationSearchCV:
+        """Search on the images that are in the folds, and read no others."""
+        used = np.unique(np.concatenate([part for fold in folds for part in fold]))
+        steps = make_vsbemd_lbp().steps
+        if self.preprocessing:
+            steps.insert(0, ("prepare", ImagePreprocessor(**self.preprocessing)))
+        return CombinationSearchCV(
+            ImagePipeline(steps),
+            recommended_grid(),
+            scoring="balanced_accuracy",
+            cv=[
+                (np.searchsorted(used, train), np.searchsorted(used, test)) for train, test in folds
+            ],
+            refit=False,
+            verbose=self.images.verbose,
+            error_score="raise",
+        ).fit(self.images.take(used), self.target[used])
+
+    def predict(self, model: Any, split: Split, images: Stream | None = None, **params: Any) -> Any:
+        """Fit a model on one side of a split, and return its answers on the other."""
+        train, test = split
+        images = images or self.images
+        fitted = self.prepared(model).fit(images.take(train), self.target[train], **params)
+        return fitted.predict(images.take(test))
+
+    def recommended(
+        self, splits: list[Split], folds: list[list[Split]]
+    ) -> tuple[list[float], list[np.ndarray]]:
+        """Return the recommended classifier's training score and its answers, in each split."""
+        with contextlib.ExitStack() as stack:
+            images = self.images.but(verbose=0)
+            if images.store is None:
+                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="skltexture-"))
+                images = start_stream(images, Bunch(memory=folder))
+            n_fits = len(splits) + sum(map(len, folds))
+            is_quiet = not self.images.verbose
+            bar = tqdm(desc=RECOMMENDED, total=n_fits, unit="fit", leave=False, disable=is_quiet)
+            stack.enter_context(bar)
+
+            def answer(split: Split) -> np.ndarray:
+                params = (
+                    {} if self.groups is None else {"groups": np.asarray(self.groups)[split[0]]}
+                )
+                predicted = self.predict(make_texture_classifier(), split, images, **params)
+                bar.update()
+                return predicted
+
+            def score(fold: Split) -> float:
+                return balanced_accuracy(self.target[fold[1]], answer(fold)[None])[0]
+
+            scores = [float(np.mean(list(map(score, inner)))) for inner in folds]
+            return scores, list(map(answer, splits))
+
+
+def _unbiased_best(scores: np.ndarray) -> float:
+    """Score the search itself from ``(n_candidates, n_folds)``: in each fold, the others' winner.
+
+    The best mean of a thousand candidates is partly luck.
+    """
+    others = [np.delete(scores, fold, axis=1).sum(axis=1) for fold in range(scores.shape[1])]
+    return float(np.mean([scores[sums.argmax(), fold] for fold, sums in enumerate(others)]))
+
+
+def _choose(scores: dict[str, float], n_independent: np.ndarray) -> str:
+    """Keep to the recommended classifier, which is usually the better, unless it clearly loses."""
+    if RECOMMENDED not in scores:
+        return WINNER
+    _, bar = wilson_interval(scores[RECOMMENDED], n_independent, z=1)
+    return WINNER if scores[WINNER] > bar + 1e-9 else RECOMMENDED
+
+
+def _check_classes(labels: ChiSquareNN, units: np.ndarray, is_grouped: bool) -> None:
+    names = labels.classes_.tolist()
+    if len(names) < 2:
+        raise ValueError(f"There is one class, {names[0]!r}. At least two are needed.")
+    counts = units_per_class(labels.targets_, units)
+    if counts.min() < MIN_UNITS:
+        kind = "samples (groups) with no image in common" if is_grouped else "different images"
+        raise ValueError(
+            f"Each class needs {MIN_UNITS} {kind}, but {names[counts.argmin()]!r} has "
+            f"{counts.min()}. Add more. To train a classifier without scoring it, one is enough."
+        )
