@@ -82,8 +82,9 @@ def test_few_images_are_each_held_out_twice(count):
 
 
 def test_luck_among_many_candidates_is_no_lead(rng):
-    scores = rng.binomial(10, 0.5, (1000, 5)) / 10
-    assert scores.mean(axis=1).max() > 0.68 > 0.6 > _comparison._unbiased_best(scores)
+    searches = rng.binomial(10, 0.5, (40, 1000, 5)) / 10
+    assert searches.mean(axis=2).max(axis=1).mean() > 0.7
+    assert np.mean([*map(_comparison._unbiased_best, searches)]) == pytest.approx(0.5, abs=0.04)
     sizes = np.array([20, 20])
     assert _comparison._choose({RECOMMENDED: 0.8, WINNER: 0.84}, sizes) == RECOMMENDED
     assert _comparison._choose({RECOMMENDED: 0.8, WINNER: 0.88}, sizes) == WINNER
