@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._input.images import Picture
 from .jit import kernel
 
 # A gap in the values makes the pixels past it wild if it is this share of the range of the rest.
@@ -34,11 +35,15 @@ def tame(plane: np.ndarray) -> np.ndarray:
     return plane.clip(low, high) if is_few else plane
 
 
-def tame_planes(planes: np.ndarray) -> np.ndarray:
-    """Apply `tame` to each of ``(K, H, W)`` planes, with no copy if none has wild pixels."""
-    tamed = [tame(plane) for plane in planes]
-    is_same = all(np.may_share_memory(plane, planes) for plane in tamed)
-    return planes if is_same else np.array(tamed)
+def tame_picture(picture: Picture) -> Picture:
+    """Apply `tame` to each plane. A picture that has no wild pixels is returned as it is."""
+    planes = picture.planes
+    for index in range(len(planes)):
+        plane = planes[index]
+        if (tamed := tame(plane)) is not plane:
+            planes = planes.copy() if planes is picture.planes else planes
+            planes[index] = tamed
+    return picture if planes is picture.planes else picture._replace(planes=planes)
 
 
 def _last_before_gap(tail: np.ndarray, other_end: float, smallest_gap: float) -> float:

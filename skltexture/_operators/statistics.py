@@ -15,7 +15,7 @@ class Statistics:
     """
 
     def __init__(self, given: Mapping[str, np.ndarray] | None = None) -> None:
-        self.values = dict(given or {})
+        self.values = dict(given) if given else {}
         self._prefix = ""
 
     def of_plane(self, index: int) -> "Statistics":

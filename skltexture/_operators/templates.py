@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from .._input.images import Picture, as_picture
 from .._running.stream import Stream
-from .outliers import tame_planes
+from .outliers import tame_picture
 
 _MAX_IMAGES = 256
 
@@ -44,7 +44,7 @@ def _standard_patches(picture: Picture, patch_size: int, count: int, seed: int) 
     picture.require_size(patch_size)
     random = np.random.RandomState(seed)
     scaled = []
-    for plane in tame_planes(picture.planes):
+    for plane in tame_picture(picture).planes:
         patches = _draw_patches(plane, patch_size, -(-count // len(picture.planes)), random)
         if len(patches) and np.ptp(patches):
             patches = (patches - patches.mean()) / np.ptp(patches)  # Tiny squares would underflow.

@@ -73,9 +73,7 @@ def pool(source: Map, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
     A label map gives histograms, and a feature map means. Where nothing counts they are zero.
     """
     if isinstance(source, LabelMap):
-        sums, counts = label_sums(source, windows)
-        sums /= np.maximum(counts, 1)[..., None]
-        return sums, counts
+        return label_sums(source, windows, per_pixel=True)
     if isinstance(source, FeatureMap):
         return _means(source, windows)
     rows = source.evaluate(windows)
@@ -84,15 +82,20 @@ def pool(source: Map, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
     return np.nan_to_num(rows).astype(np.float32, copy=False), counts
 
 
-def label_sums(label_map: LabelMap, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
-    """Return each window's sum of weights per label, and how many pixels it counts."""
+def label_sums(
+    label_map: LabelMap, windows: Windows, *, per_pixel: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return each window's sum of weights per label, and how many pixels it counts.
+
+    With ``per_pixel``, the first is divided by the second.
+    """
     labels, weights = kernel_arrays(label_map)
     # The windows' edges cut each row into cells, so that a window is a run of whole cells.
     edges, runs = np.unique(windows.columns, return_inverse=True)
     histograms = np.empty((*windows.shape, label_map.n_labels), np.float32)
     counts = np.empty(windows.shape, np.float32)
     rows = np.ascontiguousarray(windows.rows)
-    _slide(labels, weights, rows, edges, runs.reshape(-1, 2), histograms, counts)
+    _slide(labels, weights, rows, edges, runs.reshape(-1, 2), per_pixel, histograms, counts)
     return histograms, counts
 
 
@@ -103,6 +106,7 @@ def _slide(
     rows: np.ndarray,
     edges: np.ndarray,
     runs: np.ndarray,
+    per_pixel: bool,
     histograms: np.ndarray,
     counts: np.ndarray,
 ) -> None:
@@ -136,8 +140,9 @@ def _slide(
             left = runs[j, 0]
             right = runs[j, 1]
             counts[i, j] = total[n_labels]
+            gain = 1 / total[n_labels] if per_pixel and total[n_labels] else 1.0
             for label in range(n_labels):
-                histograms[i, j, label] = total[label]
+                histograms[i, j, label] = total[label] * gain
 
 
 @inline

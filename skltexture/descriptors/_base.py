@@ -8,7 +8,7 @@ import numpy as np
 from .._base import FeatureExtractor
 from .._input.images import Picture
 from .._operators.counting import FeatureMap, LabelMap, average
-from .._operators.outliers import tame_planes
+from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
 
 Method = TypeVar("Method", bound=Callable[..., np.ndarray])
@@ -35,11 +35,14 @@ class Descriptor(FeatureExtractor):
     uses_statistics : bool
         Whether labels depend on the whole image, through a mean or a threshold. `label_maps` then
         gets a third argument, ``statistics``, and asks it for each such number as
-        ``statistics.get(name, function, *arguments)``. Wild pixels are clipped beforehand.
+        ``statistics.get(name, function, *arguments)``.
+    keeps_wild_pixels : bool
+        If not, a descriptor that uses statistics gets planes whose hot pixels are clipped.
     """
 
     alignment: Any = 1  # Either may be a property.
     uses_statistics: Any = False
+    keeps_wild_pixels = False
 
     def label_maps(self, plane: np.ndarray, index: int) -> Iterable[LabelMap | FeatureMap]:
         """Map the pixels of one plane, once for each histogram or group of means.
@@ -76,9 +79,9 @@ class Descriptor(FeatureExtractor):
         label_maps: Any = self.label_maps
         # A user's subclass of one of ours may define label_maps without the third argument.
         is_wanted = self.uses_statistics and label_maps.__code__.co_argcount > 3
-        for index, plane in enumerate(picture.planes):
+        for index in range(len(picture.planes)):
             extra = [statistics.of_plane(index)] if is_wanted else []
-            yield from label_maps(plane, index, *extra)
+            yield from label_maps(picture.planes[index], index, *extra)
 
     def _summarize_map(self, position: int, pooled: np.ndarray) -> np.ndarray:
         """Turn the histograms ``(..., n_labels)`` of the map at this position into features."""
@@ -87,10 +90,11 @@ class Descriptor(FeatureExtractor):
         return np.apply_along_axis(self.summarize, -1, pooled)
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
-        if self.uses_statistics:
-            picture = picture._replace(planes=tame_planes(picture.planes))
+        if self.uses_statistics and not self.keeps_wild_pixels:
+            picture = tame_picture(picture)
         maps = enumerate(self._maps(picture, Statistics()))
-        return np.concatenate([self._summarize_map(at, average(one)) for at, one in maps])
+        rows = [self._summarize_map(at, average(one)) for at, one in maps]
+        return rows[0] if len(rows) == 1 else np.concatenate(rows)
 
     def _names_out(self, planes: list[str]) -> list[str]:
         return [

@@ -11,7 +11,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from .._base import ImageTransformer
 from .._input.images import Picture, as_picture
 from .._operators.counting import FeatureMap, LabelMap, kernel_arrays
-from .._operators.outliers import tame_planes
+from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
 from .._operators.tiling import Box, Tile, crop, spread
 from .._operators.windows import Map, WindowFunction, Windows, pool
@@ -70,7 +70,10 @@ class Branch:
         if picture.planes.shape[1:] != shape:
             raise ValueError("A step in features changes the image's size. Apply it beforehand.")
         self.descriptor._check_image(picture)
-        self.picture = _in_fitted_units(picture, gain) if uses_statistics(chain) else picture
+        if uses_statistics(chain):
+            keeps = getattr(self.descriptor, "keeps_wild_pixels", False)
+            picture = _in_fitted_units(picture if keeps else tame_picture(picture), gain)
+        self.picture = picture
         self.statistics = Statistics(known)
         self.reach = self.descriptor.reach() if hasattr(self.descriptor, "reach") else 0
         self.alignment = getattr(self.descriptor, "alignment", 1)
@@ -151,9 +154,12 @@ def uses_statistics(chain: list[Any]) -> bool:
     return getattr(chain[-1], "uses_statistics", False)
 
 
+def window_names(descriptor: Any) -> list[str]:
+    """Name a descriptor's features in windows. Unless it says otherwise, they are its row's."""
+    return list(getattr(descriptor, "_window_names", descriptor.get_feature_names_out)())
+
+
 def _in_fitted_units(picture: Picture, gain: float) -> Picture:
-    """Clip wild pixels, and multiply by a gain."""
-    picture = picture._replace(planes=tame_planes(picture.planes))
     if gain == 1:
         return picture
     real = picture.planes.dtype

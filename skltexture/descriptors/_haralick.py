@@ -12,7 +12,7 @@ from .._checks import check_choice, check_flag, check_integer, check_real, is_se
 from .._input.images import Picture
 from .._input.limits import MAX_MAGNITUDE, MAX_RADIUS
 from .._operators.jit import inline, kernel
-from .._operators.outliers import tame_planes
+from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
 from .._operators.windows import WindowFunction, Windows
 
@@ -145,8 +145,8 @@ class HaralickFeatures(FeatureExtractor):
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         table = np.empty((len(picture.planes), len(self.distances), len(_ANGLES), len(STATISTICS)))
-        planes = tame_planes(picture.planes) if self.uses_statistics else picture.planes
-        for plane, by_distance in zip(planes, table, strict=True):
+        picture = tame_picture(picture) if self.uses_statistics else picture
+        for plane, by_distance in zip(picture.planes, table, strict=True):
             grey = self._quantize(plane, Statistics())
             if not _describe_all(grey, len(plane), self._steps(), int(self.levels), by_distance):
                 raise ValueError(

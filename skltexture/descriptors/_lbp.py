@@ -131,12 +131,11 @@ class VarianceLBPHistogram(RingDescriptor):
         self, plane: np.ndarray, index: int, statistics: Statistics | None = None
     ) -> Iterator[LabelMap]:
         """Label a plane once for each of its neighbourhoods."""
-        statistics = statistics or Statistics()
         if self.rectify:
             plane = np.maximum(plane, 0)
         if self.step is not None:
             plane = np.rint(plane / float(self.step))
-        slack = self.tolerance * statistics.moments(plane)[1] if self.tolerance else 0.0
+        slack = self.tolerance and self.tolerance * (statistics or Statistics()).moments(plane)[1]
         for n_points, radius in self._neighborhoods_of(index):
             yield lbp_labels(plane, n_points, radius, self.mapping, slack)
 

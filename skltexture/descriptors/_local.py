@@ -18,12 +18,12 @@ from .._operators.tiling import TILE_SIDE, Box, Tile, split, spread
 from .._operators.windows import Map, Windows, automatic_window, centered_spans
 from .._running.stream import Stream, start_stream
 from .._running.workers import worker_count
-from ._branches import Branch, list_chains, uses_statistics
+from ._branches import Branch, list_chains, uses_statistics, window_names
 from ._multiscale import MultiscalePatternHistogram
 from ._units import check_units, grey_level
 
 _MAX_NUMBERS = 2**31  # In one image's grid.
-_NUMBERS_PER_TILE = 2**24
+_NUMBERS_PER_TILE = 2**22
 _IMAGES_MEASURED = 16
 
 
@@ -260,7 +260,9 @@ class LocalFeatures(ImageTransformer):
         )
         windows = Windows(down[rows], across[columns])
         grids: list[Any] = [grid for branch in branches for grid in branch.grids(tile, windows)]
-        part = grids[0] if len(grids) == 1 else np.concatenate(grids, axis=2)
+        if len(grids) == 1:
+            return (rows, columns), grids[0]
+        part = np.concatenate(grids, axis=2)
         part[functools.reduce(np.logical_or, [np.isnan(grid[..., 0]) for grid in grids])] = np.nan
         return (rows, columns), part
 
@@ -292,7 +294,7 @@ class LocalFeatures(ImageTransformer):
         return outputs[0]
 
     def _names_out(self, planes: list[str]) -> list[str]:
-        names = [chain[-1].get_feature_names_out().tolist() for chain in self.features_]
+        names = [window_names(chain[-1]) for chain in self.features_]
         if len(names) == 1:
             return names[0]
         return [f"features{index}__{name}" for index, part in enumerate(names) for name in part]

@@ -15,7 +15,7 @@ from .._operators.counting import LabelMap, histogram
 from .._operators.filters import standardize
 from .._operators.holes import skip_holes
 from .._operators.kmeans import nearest_centres
-from .._operators.outliers import tame_planes
+from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
 from .._running.stream import Stream
 from ._base import Descriptor
@@ -140,7 +140,7 @@ class MR8TextonHistogram(Descriptor):
         """Return the responses at random counted pixels, of shape (n_planes, n_samples, 8)."""
         self._check_picture(picture)
         samples = []
-        for plane in tame_planes(picture.planes):
+        for plane in tame_picture(picture).planes:
             skipped = skip_holes(np.zeros(plane.shape, np.int32), plane, _HOLE_MARGIN)
             skipped = skipped[RADIUS:-RADIUS, RADIUS:-RADIUS]
             histogram(LabelMap(skipped, 1))  # Refuses a plane with nothing left to count.
