@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import operator
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
@@ -151,7 +151,7 @@ class ImageTransformer(
             n_bands *= n_planes
         self.n_planes_in_ = 1 if self._takes_one_plane else n_planes
         if n_bands == 1:
-            vars(self).pop("n_bands_in_", None)
+            self.__dict__.pop("n_bands_in_", None)
             self._learn(images, y)
         else:
             self.n_bands_in_ = n_bands
@@ -262,18 +262,13 @@ class _BandStream(Stream):
         places = [(index, band) for index in range(len(images)) for band in range(n_bands)]
         return cls(places, range(len(places)), images=images, split=split)
 
-    def map(self, function: Callable[[Picture], Any]) -> list[Any]:
-        """Call a function on the bands. Images that need the same bands are made once, together."""
-        bands_of: dict[int, set[int]] = {}
-        for index, band in self.items:
-            bands_of.setdefault(index, set()).add(band)
-        images_of: dict[frozenset[int], list[int]] = {}
-        for index, wanted in bands_of.items():
-            images_of.setdefault(frozenset(wanted), []).append(index)
-        results = {}
-        for bands, indices in images_of.items():
-            work = functools.partial(_on_bands, function, self.split, bands)
-            results.update(zip(indices, self.images.take(indices).map(work), strict=True))
+    def map(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
+        """Call a function on each band. An image is made once for all of its bands."""
+        calls: dict[int, dict[int, list[Any]]] = {}
+        for (index, band), *arguments in zip(self.items, *columns, strict=True):
+            calls.setdefault(index, {})[band] = arguments
+        work = functools.partial(_on_bands, function, self.split)
+        results = dict(zip(calls, self.images.take(calls).map(work, calls.values()), strict=True))
         return [results[index][band] for index, band in self.items]
 
     def outputs(self) -> list[np.ndarray]:
@@ -281,9 +276,9 @@ class _BandStream(Stream):
         return self.map(operator.attrgetter("planes"))
 
 
-def _on_bands(function: Any, split: Any, bands: frozenset[int], picture: Picture) -> dict[int, Any]:
-    parts = split(picture)
-    return {band: function(parts[band]) for band in bands}
+def _on_bands(function: Any, split: Any, picture: Picture, calls: dict[int, Any]) -> dict[int, Any]:
+    bands = split(picture)
+    return {band: function(bands[band], *arguments) for band, arguments in calls.items()}
 
 
 def _count_bands_and_planes(images: Stream) -> tuple[int, int]:

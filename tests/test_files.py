@@ -22,6 +22,7 @@ DIM_GREY = GREY.astype(np.uint16) + 3  # Nothing is left of these in the top 8 b
 DIM_RGB = RGB.astype(np.uint16) + 3
 ALPHA = np.where(GREY > 60, 255, 0).astype(np.uint8)
 RGBA = np.dstack([RGB, ALPHA])
+DEEP_GREY_ALPHA = np.dstack([DIM_GREY, ALPHA * np.uint16(257)])
 PALETTE = Image.fromarray(RGB).quantize(32)
 
 
@@ -83,7 +84,7 @@ EXACT = {
     "fax TIFF": (pillow(BLACK_WHITE > 0, "TIFF", compression="group4"), BLACK_WHITE),
     "CMYK TIFF": (pillow(Image.fromarray(RGB).convert("CMYK"), "TIFF"), RGB),
     "16-bit rgb PNG": (deep_png(DIM_RGB), DIM_RGB),
-    "16-bit grey + alpha PNG": (deep_png(DIM_RGB[..., :2]), DIM_RGB[..., :2]),
+    "16-bit grey + alpha PNG": (deep_png(DEEP_GREY_ALPHA), DEEP_GREY_ALPHA),
     "16-bit PNG, one level transparent": (
         deep_png(DIM_GREY, png_chunk(b"tRNS", struct.pack(">H", 130))),
         np.dstack([DIM_GREY, np.where(DIM_GREY == 130, 0, 65535)]).astype(np.uint16),
@@ -100,7 +101,10 @@ EXACT = {
     "white is zero, 16-bit": (tiff(65535 - DIM_GREY, photometric="miniswhite"), DIM_GREY),
     "white is zero, 1-bit": (tiff(BLACK_WHITE == 0, photometric="miniswhite"), BLACK_WHITE),
     "4-bit TIFF": (tiff(GREY // 16, bitspersample=4), GREY // 16 * 17),
-    "a fourth channel that is no alpha": (tiff(RGBA, extrasamples=["unspecified"]), RGB),
+    "a fourth channel that is no alpha": (
+        tiff(RGBA, extrasamples=["unspecified"]),
+        np.moveaxis(RGBA, 2, 0),
+    ),
     "thumbnail last": (tiff(GREY, (RGB[::4, ::4], {"subfiletype": 1})), GREY),
     "thumbnail first": (tiff((RGB[::4, ::4], {"subfiletype": 1}), GREY), GREY),
     "text PGM": (b"P2\n# a note\n2 2\n255\n0 9\n200 255\n", np.uint8([[0, 9], [200, 255]])),
@@ -157,9 +161,8 @@ def test_orientation_is_applied_once(orientation):
 
 FRAMES = {"save_all": True, "append_images": [Image.fromarray(255 - GREY)]}
 REFUSED = {
-    "pages": (tiff(GREY, GREY, GREY), r"3 pages.*list\(tifffile.imread"),
+    "pages": (tiff(GREY, GREY, GREY), "3 pages.*load_pages"),
     "pages behind one header": (tiff(np.stack([GREY] * 9), truncate=True), "9 pages"),
-    "bands": (tiff(RGBA, photometric="minisblack", planarconfig="contig"), "4 bands"),
     "animated PNG": (pillow(GREY, "PNG", **FRAMES), "several frames"),
     "animated WebP": (pillow(GREY, "WEBP", **FRAMES), "several frames"),
     "animated GIF": (pillow(GREY, "GIF", **FRAMES), "several frames"),
@@ -193,7 +196,7 @@ def test_a_damaged_header_gives_an_image_or_a_value_error(name, position, value)
         image = read(bytes(data))
     except ValueError:
         return
-    assert image.ndim in (2, 3)
+    assert image.ndim in (2, 3, 4)
 
 
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")

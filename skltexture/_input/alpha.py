@@ -27,7 +27,7 @@ def is_textured(channel: np.ndarray) -> bool:
     pits = np.logical_and.reduce([center < side for side in sides])
     n_peaks = np.count_nonzero((peaks | pits) & soft[1:-1, 1:-1])
     n_visible = np.count_nonzero(channel)
-    return n_peaks > _MIN_SHARE_OF_PEAKS * n_visible
+    return bool(n_peaks > _MIN_SHARE_OF_PEAKS * n_visible)
 
 
 def check_alpha(array: np.ndarray) -> None:
@@ -82,7 +82,7 @@ def missing_pixels(array: np.ndarray) -> np.ndarray:
     missing = np.zeros(shape, bool) if hidden is None else hidden
     if values.dtype.kind == "f":
         missing = missing | (np.isnan(values).any(axis=2) if in_channels else np.isnan(values))
-    return missing.any(axis=tuple(range(missing.ndim - 2))) if missing.ndim > 2 else missing
+    return np.logical_or.reduce(missing, axis=tuple(range(missing.ndim - 2)))
 
 
 def _soft_pixels(channel: np.ndarray) -> np.ndarray:

@@ -81,31 +81,34 @@ class Picture(NamedTuple):
             )
 
 
-def as_items(X: Any) -> list[Any]:
+def as_items(X: Any, name: str = "X") -> list[Any]:
     """List a collection's images without reading any."""
     if is_path(X) or isinstance(X, Image.Image):
         raise ValueError(
-            "X must be a collection of images, got a single path or image. Pass [image] for one "
-            "image, or the images of skltexture.datasets.load_folder(path) for a folder."
+            f"{name} must be a collection of images, got a single path or image. Pass [image] for "
+            "one image, or the images of skltexture.datasets.load_folder(path) for a folder."
         )
     if not isinstance(X, Iterable) and hasattr(X, "__array__"):
         X = np.asarray(X)
     sparse = sys.modules.get("scipy.sparse")
     if sparse is not None and sparse.issparse(X):
-        raise TypeError(f"X must be a collection of images, got a sparse matrix. {_ITEMS}")
+        raise TypeError(f"{name} must be a collection of images, got a sparse matrix. {_ITEMS}")
     shape = getattr(X, "shape", None)
     if not isinstance(X, Iterable) or isinstance(X, Mapping | Set | bytes) or shape == ():
-        raise ValueError(f"X must be a list or array of images, got {type(X).__name__}. {_ITEMS}")
+        raise ValueError(
+            f"{name} must be a list or array of images, got {type(X).__name__}. {_ITEMS}"
+        )
     if shape is not None and len(shape) == 2 and shape[1] == 1:
         X = np.asarray(X)[:, 0]  # A table's column of paths.
     elif shape is not None and (len(shape) == 2 or has_channels(shape)):
         raise ValueError(
-            f"X has shape {tuple(shape)}, which is one image or a table of flattened ones. Pass "
-            "[image] for one image. Reshape your data to (n_images, height, width) if it is flat."
+            f"{name} has shape {tuple(shape)}, which is one image or a table of flattened ones. "
+            "Pass [image] for one image. Reshape your data to (n_images, height, width) if it is "
+            "flat."
         )
     items = list(X)
     if not items:
-        raise ValueError("X holds 0 images. Pass at least one.")
+        raise ValueError(f"{name} holds 0 images. Pass at least one.")
     return items
 
 
@@ -121,8 +124,9 @@ def file_of(item: Any) -> str:
 
 
 def item_name(item: Any, position: int) -> str:
-    """Name an image in a message."""
-    return file_of(item) or f"Image {position}"
+    """Name an image in a message. A lazy item may say which part of its file it is."""
+    name = file_of(item) or f"Image {position}"
+    return f"{name}, {item.part_name}" if getattr(item, "part_name", "") else name
 
 
 def as_array(item: Any) -> np.ndarray:

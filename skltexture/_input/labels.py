@@ -1,55 +1,245 @@
 """The gate for images of labels: label maps, scribbles and ground truth."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from scipy import ndimage
 
-from .images import as_array, is_path
-from .limits import check_image_size
+from .._checks import is_integer
+from .images import file_of
+from .label_runs import Runs, read_runs
+from .marks import BLACK, WHITE, pack, parse_color, unpack
 
-_MAX_LABEL = 2**31 - 1
+_HIGHEST_VALUES = 255, 65535
+_SAME_PAINT = 8  # In levels of 255: one color, picked or exported again for another file.
+# The matrix of the micrographs in the benchmark covers up to 56% beside several other phases.
+_SHARE_OF_CANVAS = 2 / 3
+_MIN_SHARE_OF_CANVAS = 1 / 4
+_MAX_STROKES = 30
 
 
-def as_labels(name: str, labels: Any) -> np.ndarray:
-    """Return an int32 image of labels, with -1 where it is NaN, masked or transparent."""
-    array = _palette_indices(labels)
-    array = as_array(labels) if array is None else array
-    missing, array = np.ma.getmaskarray(array), np.asarray(array)
-    if array.ndim == 3 and 0 < array.shape[2] <= 4:
-        missing = np.asarray(missing.any(axis=2))
-        if array.shape[2] in (2, 4):
-            missing, array = missing | (array[..., -1] == 0), array[..., :-1]
-        if (array == array[..., :1])[~missing].all():
-            array = array[..., 0]
-    if array.ndim != 2 or array.size == 0:
+class Labels:
+    """Several label images in which a number means the same class.
+
+    ``labels[i]`` is image i as int32 of shape ``(H, W)``, with -1 where it is unlabelled.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (n_classes,)
+        The numbers that occur, in order. They are the stored values, or rows of ``colors``.
+    colors : ndarray of shape (n_colors, 3) or None
+        Each class's color, if the classes were painted.
+    """
+
+    def __init__(self, images: list[Runs], tables: list[np.ndarray], colors: Any) -> None:
+        self._images = images
+        self._tables = [table.astype(np.int32) for table in tables]
+        self.classes = _distinct(self._tables)
+        self.colors = colors
+
+    def __len__(self) -> int:
+        return len(self._images)
+
+    def __getitem__(self, index: int) -> np.ndarray:
+        return self._images[index].paint(self._tables[index])
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return (self[index] for index in range(len(self)))
+
+    def take(self, indices: Iterable[int]) -> "Labels":
+        """Keep some images. A number means what it did."""
+        indices = list(indices)
+        images = [self._images[index] for index in indices]
+        return Labels(images, [self._tables[index] for index in indices], self.colors)
+
+
+def as_labels(name: str, labels: Any, *, unlabeled: Any = -1) -> np.ndarray:
+    """Return one label image as int32, with -1 where it is NaN, masked or transparent.
+
+    Colors are numbered from 0, in the order of their "#rrggbb".
+    """
+    return _numbered([_read(labels, name, soft_greys=False)], unlabeled, None, name)[0]
+
+
+def read_labels(
+    items: Iterable[Any], *, unlabeled: Any = None, colors: Any = None, name: str = "labels"
+) -> Labels:
+    """Read label images that belong together, from arrays, Pillow images or paths.
+
+    Parameters
+    ----------
+    items : iterable
+        The label images. -1, NaN, masked and transparent pixels are always unlabelled.
+    unlabeled : int or color, optional
+        One more value or color that is unlabelled, or -1 for none. If it is not given, and 0, 255,
+        black or white could be either a class or unlabelled, that is an error.
+    colors : ndarray of shape (n_colors, 3), optional
+        `Labels.colors` of an earlier call, whose colors then keep their numbers.
+    name : str
+        What to call the images in a message.
+    """
+    images = [_read(item, f"{name}[{index}]", soft_greys=True) for index, item in enumerate(items)]
+    if not images:
+        raise ValueError(f"{name} holds 0 label images. Pass one for each image.")
+    return _numbered(images, unlabeled, colors, name)
+
+
+def read_objects(item: Any, background: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return an image with a label image's objects numbered from 1, and the label of each.
+
+    In a mask, which has only 1, white or one color beside the background,
+    the objects are its connected patches.
+    """
+    if not is_integer(background):
+        parse_color("background", background)
+    image = _read(item, "The label image", soft_greys=True)
+    (keys,) = _without(background, [image], [image.keys], image.is_color)
+    is_object = keys >= 0
+    numbers = image.paint((np.cumsum(is_object) * is_object).astype(np.int32))
+    if np.count_nonzero(is_object) != 1:
+        return numbers, keys[is_object]
+    patches, n_patches = ndimage.label(numbers, np.ones((3, 3)))
+    is_mask = n_patches > 1 and (image.is_color or keys.max() in (1, *_HIGHEST_VALUES))
+    return (patches, np.arange(1, n_patches + 1)) if is_mask else (numbers, keys[is_object])
+
+
+def _read(item: Any, name: str, *, soft_greys: bool) -> Runs:
+    try:
+        return read_runs(item, soft_greys=soft_greys)
+    except ValueError as error:
+        raise ValueError(f"{file_of(item) or name} cannot be used as labels. {error}") from error
+
+
+def _numbered(images: list[Runs], unlabeled: Any, colors: Any, name: str) -> Labels:
+    if not (unlabeled is None or is_integer(unlabeled)):
+        parse_color("unlabeled", unlabeled)
+    is_numbers = [_holds_small_numbers(image) for image in images]
+    by_color = any(image.is_color for image in images) or _palettes_disagree(images)
+    by_color = by_color or (colors is not None and not any(is_numbers))
+    if by_color and any(is_numbers):
         raise ValueError(
-            f"{name} must be one integer per pixel, of shape (height, width), got shape "
-            f"{array.shape}. If it is painted in colours, number them first."
+            f"{name}[{is_numbers.index(True)}] holds numbers, but other label images hold colors. "
+            "Save them all in one way."
         )
-    check_image_size(*array.shape)
-    if array.dtype.kind == "f":
-        missing = missing | np.isnan(array)
-    present = array[~missing] if missing.any() else array
-    is_whole = array.dtype.kind != "f" or (present == np.floor(present)).all()
-    if present.size and not (
-        is_whole and -1 <= present.min() <= float(present.max()) <= _MAX_LABEL
-    ):
-        raise ValueError(
-            f"{name} must hold whole numbers from 0 to {_MAX_LABEL:,}, and -1 for no label. Got "
-            f"{array.dtype} values from {present.min()} to {present.max()}."
-        )
-    result = np.full(array.shape, -1, np.int32)
-    np.copyto(result, array, casting="unsafe", where=~missing)
-    return result
+    tables = [image.colors() if by_color else image.keys for image in images]
+    if by_color:
+        known = np.empty(0, np.int32) if colors is None else pack(np.asarray(colors))
+        tables = _merge_near_colors(tables, known)
+    if unlabeled is None:
+        _ask_if_in_doubt(images, tables, by_color, name)
+    elif not (is_integer(unlabeled) and unlabeled == -1):
+        tables = _without(unlabeled, images, tables, by_color)
+    if not by_color:
+        return Labels(images, tables, None)
+
+    found = np.concatenate([known, np.setdiff1d(_distinct(tables), known)])
+    number_of = {-1: -1} | {color: number for number, color in enumerate(found.tolist())}
+    tables = [np.array([number_of[color] for color in table.tolist()]) for table in tables]
+    return Labels(images, tables, unpack(found))
 
 
-def _palette_indices(labels: Any) -> np.ndarray | None:
-    """Read a palette image as annotation tools mean it: the index is the label."""
-    if is_path(labels) and str(labels).lower().endswith((".png", ".gif")):
-        with Image.open(labels) as image:
-            return _palette_indices(image)
-    if isinstance(labels, Image.Image) and labels.mode == "P":
-        rgba = np.asarray(labels.convert("RGBA"))
-        return np.ma.masked_where(rgba[..., 3] == 0, np.asarray(labels))
-    return None
+def _distinct(tables: list[np.ndarray]) -> np.ndarray:
+    keys = np.unique(np.concatenate(tables))
+    return keys[keys >= 0]
+
+
+def _holds_small_numbers(image: Runs) -> bool:
+    """Say whether an image has values that nobody would paint as greys."""
+    return (
+        not image.is_color
+        and image.palette is None
+        and image.keys[image.keys < 16].max(initial=0) > 0
+    )
+
+
+def _palettes_disagree(images: list[Runs]) -> bool:
+    """Say whether indices are an accident of saving, as when each file has its own palette."""
+    if all(image.palette is None or image.is_display_table for image in images):
+        return False
+    # A program that shrinks files leaves no palette in one that is all grey.
+    shown = [image for image in images if not _holds_small_numbers(image)]
+    pairs = {pair for image in shown for pair in zip(image.keys, image.colors(), strict=True)}
+    is_shared = len({b"" if one.palette is None else one.palette.tobytes() for one in shown}) == 1
+    return not is_shared and any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True))
+
+
+def _merge_near_colors(tables: list[np.ndarray], known: np.ndarray) -> list[np.ndarray]:
+    """Replace a color by a nearly equal one of an earlier file, unless some file holds both."""
+    merged = []
+    for table in tables:
+        table = table.copy()
+        for place in np.flatnonzero((table >= 0) & ~np.isin(table, known)) if len(known) else ():
+            gaps = abs(unpack(known).astype(int) - unpack(table[place])).max(axis=1)
+            pair = [known[gaps.argmin()], table[place]]
+            if gaps.min() <= _SAME_PAINT and not any(np.isin(pair, t).all() for t in tables):
+                table[place] = pair[0]
+        known = np.union1d(known, table[table >= 0])
+        merged.append(table)
+    return merged
+
+
+def _without(
+    unlabeled: Any, images: list[Runs], tables: list[np.ndarray], by_color: bool
+) -> list[np.ndarray]:
+    """Put -1 in the place of a value or a color."""
+    shown = tables if by_color else [image.colors() for image in images]
+    if is_integer(unlabeled):
+        # A GIF that was saved from grey levels has them in its palette, under other indices.
+        is_shade = by_color or any(image.palette is not None for image in images)
+        is_shade = is_shade and 0 <= unlabeled <= 255 and (by_color or unlabeled == 255)
+        if not is_shade or (not by_color and unlabeled in _distinct(tables)):
+            return [np.where(table == np.int64(unlabeled), -1, table) for table in tables]
+    color = parse_color("unlabeled", unlabeled)
+    return [np.where(own == color, -1, table) for own, table in zip(shown, tables, strict=True)]
+
+
+def _ask_if_in_doubt(
+    images: list[Runs], tables: list[np.ndarray], by_color: bool, name: str
+) -> None:
+    """Refuse labels in which the lowest or the highest value may stand for "not labelled"."""
+    keys = _distinct(tables)
+    if len(keys) < 3:  # With one taken away, nothing would be left to tell apart.
+        return
+    suspects = [WHITE, BLACK] if by_color else [*_HIGHEST_VALUES, 0]
+    for image in images:
+        if image.palette is not None and not by_color:
+            suspects += image.keys[np.isin(image.colors(), (WHITE, BLACK))].tolist()
+    # An image that has a way of its own to say "not labelled" shows what is a class.
+    settled = {key for table in tables if table.min() < 0 for key in table.tolist()}
+    for key in dict.fromkeys(suspects):
+        if key not in keys or key in settled:
+            continue
+        counts = [
+            image.lengths[(t == key)[image.runs]].sum()
+            for image, t in zip(images, tables, strict=True)
+        ]
+        share = sum(counts) / sum(np.prod(image.shape) for image in images)
+        stands_apart = (
+            not by_color and key == keys[-1] and key in _HIGHEST_VALUES and 4 * keys[-2] < key
+        )
+        if (
+            stands_apart
+            or share > _SHARE_OF_CANVAS
+            or (share > _MIN_SHARE_OF_CANVAS and _are_strokes_on(key, images, tables))
+        ):
+            value = {WHITE: "'white'", BLACK: "'black'"}[key] if by_color else key
+            raise ValueError(
+                f"{value} covers {share:.0%} of the {name}, and could be a class or mean that a "
+                f"pixel is not labelled. Pass unlabeled={value} if it is not labelled, or "
+                "unlabeled=-1 if it is a class. On the command line, that is --unlabeled."
+            )
+
+
+def _are_strokes_on(canvas: int, images: list[Runs], tables: list[np.ndarray]) -> bool:
+    """Say whether the other classes are a few patches that hardly touch one another."""
+    n_patches = n_edges = n_contacts = 0
+    for image, table in zip(images, tables, strict=True):
+        labels = image.paint(table)
+        painted = labels != canvas
+        n_patches += ndimage.label(painted)[1]
+        for values, marked in (labels, painted), (labels.T, painted.T):
+            is_edge = values[1:] != values[:-1]
+            n_edges += is_edge.sum()
+            n_contacts += (is_edge & marked[1:] & marked[:-1]).sum()
+    return n_patches <= _MAX_STROKES * len(images) and 10 * n_contacts < n_edges

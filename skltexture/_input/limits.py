@@ -25,3 +25,12 @@ def check_image_size(height: int, width: int, max_pixels: int = MAX_PIXELS) -> N
             f"{height} x {width} pixels is past the limit of {max_pixels:,} pixels and "
             f"{MAX_SIDE:,} a side. Crop the image, scale it down or cut it into tiles."
         )
+
+
+def check_file_size(n_values: int) -> None:
+    """Refuse a file whose bands and pages are too much together, before any is decoded."""
+    if n_values > MAX_VALUES:
+        raise ValueError(
+            f"its {n_values:,} values are past the limit of {MAX_VALUES:,} for a file. Save it "
+            "in parts."
+        )

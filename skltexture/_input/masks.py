@@ -1,4 +1,4 @@
-"""Regions of interest: pairing images with masks, and applying them when an image is read."""
+"""Regions of interest: giving images their masks, and applying them when an image is read."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -7,8 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .images import as_array, is_path
-from .listing import find_images, plain_name
+from .._checks import is_integer, is_sequence
+from .images import as_array, file_of, is_path
+from .listing import pair_files
+from .marks import GREY_STEP, Marks, parse_color, read_marks, unpack
+from .shapes import frame_of, has_channels
+
+_VALUES_LISTED = 6
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -17,80 +22,96 @@ class MaskedImage:
 
     path: str
     mask: Any
+    label: Any = None
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         image = as_array(self.path)
         try:
-            outside = ~_inside(self.mask, image.shape[:2])
+            inside = read_mask(self.mask, frame_of(image.shape), self.label)
         except ValueError as error:
-            name = self.mask if is_path(self.mask) else "array"
+            name = file_of(self.mask) or "array"
             raise ValueError(f"The mask {name} cannot be used. {error}") from error
-        if image.ndim == 3:
-            outside = np.repeat(outside[..., None], image.shape[2], axis=2)
-        return np.ma.MaskedArray(image, outside, dtype)
+        return masked_outside(image, inside).astype(dtype or image.dtype, copy=False)
 
 
-def with_masks(files: Sequence[Path], masks: Any) -> list[Any]:
+def masked_outside(image: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Mask all the channels or bands of an image wherever ``inside``, of shape (H, W), is not."""
+    outside = ~inside[..., None] if has_channels(image.shape) else ~inside
+    return np.ma.MaskedArray(np.asarray(image), np.ma.getmaskarray(image) | outside)
+
+
+def with_masks(files: Sequence[Path], masks: Any, label: Any = None) -> list[Any]:
     """Return the files as images: with no mask, one mask for all, or a folder with one each."""
     if masks is None:
+        if label is not None:
+            raise ValueError("A mask label says what is inside the masks, but there are no masks.")
         return [str(file) for file in files]
+    partners = [masks] * len(files)
     if is_path(masks):
         masks = Path(masks).expanduser()
         if not masks.exists():
             raise FileNotFoundError(f"There is no mask or folder of masks at {masks}.")
-        if masks.is_dir():
-            return list(map(MaskedImage, map(str, files), _pair(files, masks)))
-    return [MaskedImage(str(file), masks) for file in files]
+        partners = pair_files(files, masks) if masks.is_dir() else [masks] * len(files)
+    for partner in partners:
+        if isinstance(partner, ValueError):
+            raise partner
+    return [MaskedImage(str(file), mask, label) for file, mask in zip(files, partners, strict=True)]
 
 
-def _pair(files: Sequence[Path], folder: Path) -> list[Path]:
-    """Give each image the mask whose path below the folder matches most of the end of its own."""
-    masks: dict[tuple[str, ...], list[Path]] = {}
-    for mask in find_images(folder):
-        *folders, stem = _name_parts(mask.relative_to(folder))
-        for name in {stem, stem.removesuffix("_mask")}:
-            masks.setdefault((*folders, name), []).append(mask)
-
-    owners: dict[Path, Path] = {}
-    pairs = []
-    for file in map(Path.absolute, files):
-        parts = _name_parts(file)
-        endings = (parts[start:] for start in range(len(parts)))
-        found = next((masks[ending] for ending in endings if ending in masks), [])
-        found = [mask for mask in found if mask.name == file.name] or found
-        if len(found) != 1:
-            raise ValueError(
-                f"{file} has {len(found) or 'no'} masks in {folder}. Give it one, with the "
-                f"image's name and any extension, such as {Path(*parts[-2:])}.png."
-            )
-        if owners.setdefault(found[0], file) != file:
-            raise ValueError(
-                f"The mask {found[0]} could belong to {owners[found[0]]} or to {file}. Put the "
-                "masks in subfolders that are named as those of the images."
-            )
-        pairs.append(found[0])
-    return pairs
-
-
-def _name_parts(path: Path) -> tuple[str, ...]:
-    return tuple(map(plain_name, (*path.parent.parts, path.stem)))
-
-
-def _inside(mask: Any, shape: tuple[int, ...]) -> np.ndarray:
-    values = np.ma.filled(as_array(mask), 0)
-    if values.shape[:2] != shape or values.ndim > 3:
-        raise ValueError(f"It has shape {values.shape}, but the image has {shape}.")
-    values = np.atleast_3d(values)
-    is_jpeg = is_path(mask) and Path(mask).suffix.lower() in (".jpg", ".jpeg")
-    # JPEG leaves faint ripples around every edge, where the mask was drawn as zero.
-    marked = values > values.max() / 2 if is_jpeg else (values > 0) | (values < 0)
-    if values.shape[2] in (2, 4):
-        painted, opaque = marked[..., :-1].any(axis=2), marked[..., -1]
-        inside = painted & opaque
-        if not (inside.any() or opaque.all()):  # Drawn in black on a transparent layer.
-            inside = opaque
-    else:
-        inside = marked.any(axis=2)
+def read_mask(mask: Any, shape: tuple[int, ...], label: Any = None) -> np.ndarray:
+    """Return where a mask is nonzero, or where it has the given values or colors."""
+    marks = read_marks(mask)
+    if marks.values.shape != shape:
+        raise ValueError(f"It has shape {marks.values.shape}, but the image has {shape}.")
+    if label is not None:
+        inside = _having(marks, label)
+        if not inside.any():
+            raise ValueError(f"It holds {_listed(marks)}, so {label!r} leaves nothing.")
+        return inside
+    inside = _nonzero(marks)
     if not inside.any():
         raise ValueError("It is zero everywhere, so nothing is left. Nonzero means inside.")
+    if inside.all() and marks.values.min() != marks.values.max():
+        raise ValueError(
+            f"It holds {_listed(marks)}, and no zero or black for the outside. Say which is "
+            "inside, with mask_label= or --mask-label."
+        )
     return inside
+
+
+def _nonzero(marks: Marks) -> np.ndarray:
+    if marks.opacity is not None and not marks.is_display_table:  # A painted layer.
+        marks = marks.in_colors()
+    marked = marks.values != 0
+    if marks.is_lossy:  # JPEG leaves faint ripples around every edge, where the mask was zero.
+        levels = unpack(marks.values).max(axis=2) if marks.is_color else marks.values
+        marked = levels > levels.max() / 2
+    inside = marked & ~marks.missing
+    if marks.opacity is not None and marks.missing.any() and not inside.any():
+        return ~marks.missing  # Drawn in black on a transparent layer.
+    return inside
+
+
+def _having(marks: Marks, label: Any) -> np.ndarray:
+    if marks.is_lossy:
+        raise ValueError("JPEG and lossy WebP alter labels. Save the original as a PNG or a TIFF.")
+    is_rgb = (
+        marks.is_color and is_sequence(label) and len(label) == 3 and all(map(is_integer, label))
+    )
+    inside = np.zeros(marks.values.shape, bool)
+    for one in label if is_sequence(label) and not is_rgb else [label]:
+        if is_integer(one) and not marks.is_color:
+            inside |= marks.values == one
+            continue
+        color = parse_color("The mask label", one)
+        shown = marks.in_colors()
+        inside |= shown.values == (color if shown.is_color else color / GREY_STEP)
+    return inside & ~marks.missing
+
+
+def _listed(marks: Marks) -> str:
+    values = np.unique(marks.values[~marks.missing])
+    names = [f"#{v:06x}" if marks.is_color else f"{v:g}" for v in values[:_VALUES_LISTED].tolist()]
+    return (
+        "only " + ", ".join(names) if len(values) <= _VALUES_LISTED else ", ".join([*names, "..."])
+    )

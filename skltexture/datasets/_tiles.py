@@ -1,8 +1,5 @@
 """Cutting large images into tiles that are read when needed."""
 
-import dataclasses
-import threading
-import weakref
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,9 +7,11 @@ import numpy as np
 from sklearn.utils import Bunch
 
 from .._checks import check_integer, check_real, is_sequence
-from .._input.images import as_array, as_items, file_of, item_name
+from .._input.alpha import missing_pixels
+from .._input.images import as_items, item_name
+from .._input.shapes import frame_of
+from ._parts import Source, as_dataset, check_per_image, cut
 
-_MAX_DECODED_BYTES = 128 * 2**20
 _MAX_TILES = 10_000_000
 
 
@@ -72,93 +71,24 @@ def extract_tiles(
     size = _check_pair("size", size)
     stride = size if stride is None else _check_pair("stride", stride)
     check_real("min_data", min_data, high=1, above=True)
-    for name, values in ("target", target), ("groups", groups):
-        if values is not None and np.shape(values) != (len(items),):
-            raise ValueError(
-                f"{name} must hold one value for each of the {len(items)} images, got shape "
-                f"{np.shape(values)}. The size of a tile is passed as size=."
-            )
+    check_per_image(len(items), target=target, groups=groups)
 
     tiles: list[Any] = []
     places: list[tuple[int, int, int]] = []
     for index, item in enumerate(items):
-        source = _Source(item)
+        source = Source(item)
         try:
             array = source.read()
-            for top, left, window in _windows(array, size, stride, _MAX_TILES - len(tiles)):
-                if _share_with_data(array[window]) >= min_data:
-                    is_in_memory = isinstance(item, np.ndarray)
-                    tiles.append(array[window] if is_in_memory else Tile(source, window))
-                    places.append((index, top, left))
+            for window in _windows(frame_of(array.shape), size, stride, _MAX_TILES - len(tiles)):
+                missing = missing_pixels(cut(array, window))
+                if 1 - np.count_nonzero(missing) / missing.size >= min_data:
+                    tiles.append(source.part(array, window))
+                    places.append((index, window[0].start, window[1].start))
         except ValueError as error:
             raise ValueError(f"{item_name(item, index)}: {error}") from error
     if not tiles:
         raise ValueError("No tile holds enough data. Pass a smaller size or min_data.")
-
-    sources, positions = np.array(places)[:, 0], np.array(places)[:, 1:]
-    return Bunch(
-        images=np.fromiter(tiles, object),
-        target=None if target is None else np.asarray(target)[sources],
-        groups=sources.copy() if groups is None else np.asarray(groups)[sources],
-        sources=sources,
-        positions=positions,
-    )
-
-
-class _Source:
-    """An image whose pixels stay in memory for a while, so that its tiles share one decoding."""
-
-    # Oldest first. An entry also goes when the last tile of its image does.
-    _decoded: weakref.WeakKeyDictionary["_Source", np.ndarray] = weakref.WeakKeyDictionary()
-    _decoded_lock = threading.Lock()
-
-    def __init__(self, item: Any) -> None:
-        self.item = item
-        self._lock = threading.Lock()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Source, (self.item,)
-
-    def read(self) -> np.ndarray:
-        if isinstance(self.item, np.ndarray):
-            return as_array(self.item)
-        with self._lock:
-            array = self._decoded.get(self)
-            if array is None:
-                array = as_array(self.item)
-                self._remember(array)
-        return array
-
-    def _remember(self, array: np.ndarray) -> None:
-        with self._decoded_lock:
-            total = array.nbytes
-            for age, (source, held) in enumerate(reversed(list(self._decoded.items()))):
-                total += held.nbytes
-                # Another thread may still be on the image before, however large that is.
-                if age > 0 and (total > _MAX_DECODED_BYTES or age > 256):
-                    del self._decoded[source]
-            self._decoded[self] = array
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False, slots=True)
-class Tile:
-    """A part of an image file. ``numpy.asanyarray`` reads it."""
-
-    source: _Source
-    window: tuple[slice, ...]
-
-    @property
-    def path(self) -> str:
-        """The file that the tile is cut from, if there is one."""
-        return file_of(self.source.item)
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        pixels = self.source.read()[self.window]
-        return pixels.astype(dtype or pixels.dtype)  # A view would keep the whole image alive.
-
-    def __repr__(self) -> str:
-        rows, columns = self.window[-2:]
-        return f"Tile({self.path!r}, {rows.start}:{rows.stop}, {columns.start}:{columns.stop})"
+    return as_dataset(tiles, np.array(places), target, groups)
 
 
 def _check_pair(name: str, value: Any) -> tuple[int, int]:
@@ -167,32 +97,15 @@ def _check_pair(name: str, value: Any) -> tuple[int, int]:
 
 
 def _windows(
-    array: np.ndarray, size: tuple[int, int], stride: tuple[int, int], room: int
-) -> Iterator[tuple[int, int, tuple[slice, ...]]]:
-    if array.ndim not in (2, 3):
-        raise ValueError(f"Shape {array.shape} is no image.")
-    planes = (slice(None),) if array.ndim == 3 and array.shape[2] > 4 else ()
-    height, width = array.shape[len(planes) :][:2]
+    frame: tuple[int, ...], size: tuple[int, int], stride: tuple[int, int], room: int
+) -> Iterator[tuple[slice, slice]]:
+    height, width = frame
     if height < size[0] or width < size[1]:
         raise ValueError(f"{height} x {width} pixels hold no tile of {size}. Pass a smaller size.")
-    tops, lefts = (
-        range(0, height - size[0] + 1, stride[0]),
-        range(0, width - size[1] + 1, stride[1]),
-    )
+    tops = range(0, height - size[0] + 1, stride[0])
+    lefts = range(0, width - size[1] + 1, stride[1])
     if len(tops) * len(lefts) > room:
         raise ValueError(f"That is past the limit of {_MAX_TILES:,} tiles. Pass a larger stride.")
     for top in tops:
         for left in lefts:
-            yield top, left, (*planes, slice(top, top + size[0]), slice(left, left + size[1]))
-
-
-def _share_with_data(tile: np.ndarray) -> float:
-    missing: Any = np.ma.getmask(tile)
-    values = np.asarray(tile)
-    if values.dtype.kind == "f":
-        missing = missing | np.isnan(values)
-    if values.ndim == 3 and values.shape[2] in (2, 4):
-        missing = missing | (values[..., -1:] == 0)
-    if values.ndim == 3 and values.shape[2] <= 4 and missing.ndim:
-        missing = missing.any(axis=2)
-    return 1 - np.count_nonzero(missing) / missing.size
+            yield slice(top, top + size[0]), slice(left, left + size[1])

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from skltexture import VarianceLBPHistogram
@@ -59,8 +60,7 @@ def test_what_is_left_out_is_reported(tmp_path, gravel):
     with pytest.raises(ValueError, match="has no PNG"):
         load_folder(tmp_path)
     save(tmp_path / "overview.png", gravel)
-    with pytest.raises(ValueError, match="no class folders"):
-        load_folder(tmp_path)
+    assert list(load_folder(tmp_path).target_names) == [tmp_path.name]
     save(tmp_path / "a" / "1.png", gravel)
     (tmp_path / "a" / "2.HEIC").touch()
     with pytest.warns(UserWarning, match="overview.png"), pytest.warns(UserWarning, match="HEIC"):
@@ -128,3 +128,94 @@ def test_masks_that_do_not_fit_are_errors(tmp_path, gravel, inside):
         load_folder(root, masks=masks / "a")
     with pytest.raises(ValueError, match="another folder"):
         load_folder(root, masks=root)
+
+
+def with_palette(indices, *colors):
+    image = Image.fromarray(indices.astype(np.uint8))
+    image.putpalette(np.uint8(colors).tobytes())
+    return image
+
+
+INVERTED = np.repeat(255 - np.arange(256), 3)
+IMAGEJ = {"description": "ImageJ=1.54f\n", "metadata": None}
+SHOWN_OTHERWISE = {
+    "boolean.tif": lambda path, inside: tifffile.imwrite(path, inside),
+    "imagej.tif": lambda path, inside: tifffile.imwrite(
+        path, inside * np.uint8(255), photometric="miniswhite", **IMAGEJ
+    ),
+    "deep.tif": lambda path, inside: tifffile.imwrite(
+        path, inside.astype(np.uint16), photometric="miniswhite"
+    ),
+    **{
+        f"table.{kind}": lambda path, inside: with_palette(inside * 255, INVERTED).save(path)
+        for kind in ("png", "tif", "bmp", "gif")
+    },
+    "colors.png": lambda path, inside: with_palette(inside, [68, 1, 84], [0, 0, 0]).save(path),
+    "really a jpeg.png": lambda path, inside: Image.fromarray(inside).save(path, "JPEG"),
+    "lossy.webp": lambda path, inside: Image.fromarray(inside).save(path),
+}
+
+
+@pytest.mark.parametrize("name", SHOWN_OTHERWISE)
+def test_a_mask_goes_by_its_stored_values(name, tmp_path, gravel, inside):
+    save(tmp_path / "set" / "1.png", gravel)
+    SHOWN_OTHERWISE[name](tmp_path / name, inside)
+    for mask in tmp_path / name, Image.open(tmp_path / name):
+        if not (name == "lossy.webp" and isinstance(mask, Image.Image)):
+            image = np.asanyarray(load_folder(tmp_path / "set", masks=mask).images[0])
+            np.testing.assert_array_equal(image.mask, ~inside)
+
+
+@pytest.mark.parametrize(
+    ("values", "listed", "label"),
+    [
+        ([1, 2], "1, 2", 2),
+        ([255, 128], "128, 255", [128, 7]),
+        ([[255, 255, 255], [255, 0, 0]], "#ff0000, #ffffff", "#ff0000"),
+        ([[0, 0, 255], [0, 255, 0]], "#0000ff, #00ff00", (0, 255, 0)),
+    ],
+)
+def test_a_mask_with_no_zero_asks_what_is_inside(values, listed, label, tmp_path, gravel, inside):
+    save(tmp_path / "set" / "1.png", gravel)
+    mask = save(tmp_path / "mask.png", np.uint8(values)[inside * 1])
+    with pytest.raises(ValueError, match=f"only {listed}.*mask_label="):
+        LBP.transform(load_folder(tmp_path / "set", masks=mask).images)
+    with pytest.raises(ValueError, match="3 leaves nothing"):
+        LBP.transform(load_folder(tmp_path / "set", masks=mask, mask_label=3).images)
+    images = load_folder(tmp_path / "set", masks=mask, mask_label=label).images
+    np.testing.assert_array_equal(np.asanyarray(images[0]).mask, ~inside)
+
+
+def test_a_mask_covers_every_band_and_adds_to_missing_data(tmp_path, gravel, inside):
+    bands = np.array([gravel, gravel[::-1]], np.int16)
+    bands[1, 30, 30] = -1
+    no_data = [(42113, "s", 0, "-1")]
+    tifffile.imwrite(tmp_path / "1.tif", bands, planarconfig="separate", extratags=no_data)
+    image = np.asanyarray(load_folder(tmp_path, masks=inside).images[0])
+    np.testing.assert_array_equal(image.mask, ~inside | (bands < 0))
+
+
+def test_a_flat_folder_is_one_class(tmp_path, gravel):
+    for name in "b.png", "a.png":
+        save(tmp_path / "good" / name, gravel)
+    data = load_folder(tmp_path / "good")
+    assert list(data.target_names) == ["good"] and list(data.groups) == ["a.png", "b.png"]
+    with pytest.raises(ValueError, match="is not split"):
+        load_folder(tmp_path / "good", subset="train")
+
+
+def test_splits_and_ground_truth_are_no_classes(tmp_path, gravel):
+    root = tmp_path / "tile"
+    names = "test/crack/000", "test/good/000", "test/oil/000", "train/good/000", "train/good/001"
+    for name in *names, "ground_truth/crack/000_mask", "ground_truth/oil/000_mask":
+        save(root / f"{name}.png", gravel)
+    data = load_folder(root)
+    assert list(data.target_names[data.target]) == ["crack", "good", "oil", "good", "good"]
+    assert list(data.split) == ["test"] * 3 + ["train"] * 2 and len(set(data.groups)) == 5
+    truth = [mask and Path(mask).parent.name for mask in data.ground_truth]
+    assert truth == ["crack", None, "oil", None, None]
+    images, target = load_folder(root, subset="train", return_X_y=True)
+    assert list(images) == list(data.images[3:]) and list(target) == [1, 1]
+    assert list(load_folder(tmp_path).images) == list(data.images)
+    with pytest.raises(ValueError, match="has test, train"):
+        load_folder(root, subset="val")

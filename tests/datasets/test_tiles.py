@@ -7,7 +7,7 @@ from PIL import Image
 
 from skltexture import VarianceLBPHistogram
 from skltexture._input import images as _images
-from skltexture.datasets import _tiles, extract_tiles, load_folder
+from skltexture.datasets import _parts, extract_tiles, load_folder
 
 
 @pytest.fixture
@@ -40,7 +40,7 @@ def test_stacks_are_cut_across_their_planes(gravel):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_shuffled_tiles_decode_each_file_about_once(files, monkeypatch, rng, n_jobs):
-    monkeypatch.setattr(_tiles, "_MAX_DECODED_BYTES", 0)
+    monkeypatch.setattr(_parts, "_MAX_DECODED_BYTES", 0)
     tiles = extract_tiles(files, size=16)
     pickled = pickle.dumps(tiles.images[0])
     assert len(pickled) < 1000
@@ -50,7 +50,7 @@ def test_shuffled_tiles_decode_each_file_about_once(files, monkeypatch, rng, n_j
     order = rng.permutation(len(tiles.images))
     features = VarianceLBPHistogram(n_jobs=n_jobs).transform(tiles.images[order])
     assert len(reads) <= (4 if n_jobs == 1 else 20) < len(order) / 8  # A thread may fall behind.
-    assert len(_tiles._Source._decoded) <= 2
+    assert len(_parts.Source._decoded) <= 2
     first = VarianceLBPHistogram().transform([pickle.loads(pickled)])
     np.testing.assert_array_equal(features[order == 0], first)
 

@@ -1,0 +1,154 @@
+"""What Pillow's images store, and the files that Pillow reads."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import imagecodecs
+import numpy as np
+from PIL import ExifTags, Image, ImageSequence
+
+from .limits import check_file_size, check_image_size
+from .rasters import Raster, inverted, without_no_data
+
+TOO_DEEP = "{} would lose precision. Save it as a grey or RGB TIFF or PNG."
+SEVERAL_IMAGES = (
+    "it has {}. Save each as a file, or in Python pass skltexture.datasets.load_pages(path) as "
+    "the images."
+)
+
+_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "WEBP")
+_PNG_BIT_DEPTH = 24  # Its offset in the file.
+_WHITE_OF_RAW_MODE = {"L;2": 3, "L;4": 15}
+_GDAL_NODATA = 42113
+
+
+def pillow_rasters(file: BinaryIO, header: bytes, *, only_one: bool) -> Iterator[Raster]:
+    """Decode a file in any of our formats but TIFF."""
+    with Image.open(file, formats=_FORMATS) as image:
+        check_image_size(image.height, image.width)
+        # The other frames of a camera's JPEG (MPO) are previews and depth maps.
+        n_frames = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
+        if n_frames == 1:
+            yield _only_frame(image, file, header)
+            return
+        if only_one:
+            raise ValueError(SEVERAL_IMAGES.format("several frames"))
+        check_file_size(n_frames * image.height * image.width * 4)
+        yield from map(pillow_raster, ImageSequence.Iterator(image))
+
+
+def pillow_raster(image: Any) -> Raster:
+    """Return what a Pillow image's current frame stores."""
+    check_image_size(image.height, image.width)
+    white = _stretched_white(image)
+    if image.format == "TIFF" and getattr(image, "tile", None):
+        image.info.pop("xmp", None)  # Or loading would apply an orientation that is only there.
+    image.load()  # This turns a TIFF upright, and removes its tag.
+    raster = Raster(
+        _values(image, white),
+        palette=_palette(image) if image.mode in ("P", "PA") else None,
+        white=white,
+        is_stretched=True,
+        is_lossy=image.format in ("JPEG", "MPO"),
+        orientation=_orientation(image),
+    )
+    return _with_tiff_tags(raster, image) if image.format == "TIFF" else raster
+
+
+def _only_frame(image: Any, file: BinaryIO, header: bytes) -> Raster:
+    # Pillow keeps only 8 bits of an image that has more than one channel.
+    if image.format == "PPM" and image.mode in ("I", "RGB") and _ppm_white(image) > 255:
+        if image.tile[0].codec_name == "ppm":
+            return _deep_ppm(image, file)
+        if image.mode == "RGB":
+            raise ValueError(TOO_DEEP.format("a 16-bit text PPM"))
+    is_grey = image.mode[0] == "I" and not image.has_transparency_data
+    if image.format == "PNG" and header[_PNG_BIT_DEPTH] == 16 and not is_grey:
+        file.seek(0)
+        data = file.read()
+        if b"eXIf" in data:  # It may follow the pixels, where Pillow sees it only by decoding.
+            image.load()
+        return Raster(imagecodecs.png_decode(data), orientation=_orientation(image))
+    raster = pillow_raster(image)
+    if image.format == "WEBP":
+        file.seek(0)
+        return raster._replace(is_lossy=b"VP8L" not in file.read())
+    return raster
+
+
+def _values(image: Image.Image, white: int | None) -> np.ndarray:
+    mode = image.mode
+    if mode[0] not in "IFP":
+        mode = "L" if mode in ("1", "L", "LA", "La") else "RGB"
+        mode += "A" if image.has_transparency_data else ""
+    values = np.asarray(image if mode == image.mode else image.convert(mode))
+    if mode.startswith("I;16") or (mode == "I" and image.format == "PPM"):
+        values = values.astype(np.uint16, copy=False)
+    level = image.info.get("transparency")
+    if isinstance(level, int) and (mode[0] == "I" or (image.mode == "L" and white)):
+        # Pillow stretches the pixels of 2 and 4 bits, but not the level that is transparent.
+        grey = values if values.ndim == 2 else values[..., 0]
+        level = level * 255 // white if white and level <= white else level
+        return np.dstack([grey, (grey != level) * grey.dtype.type(np.iinfo(grey.dtype).max)])
+    return values
+
+
+def _stretched_white(image: Any) -> int | None:
+    """Return the highest level of a file of under 8 bits, which Pillow stretches to 255."""
+    if image.mode == "1":
+        return 1
+    if image.mode == "L" and getattr(image, "tile", None):
+        # Loading discards the tile, so leave a note for the next time that this image is read.
+        if image.format == "PNG" and image.tile[0].args in _WHITE_OF_RAW_MODE:
+            image.info["stored_white"] = _WHITE_OF_RAW_MODE[image.tile[0].args]
+        elif image.format == "PPM" and _ppm_white(image) < 255:
+            image.info["stored_white"] = _ppm_white(image)
+    return image.info.get("stored_white") if image.mode == "L" and image.format else None
+
+
+def _palette(image: Image.Image) -> np.ndarray:
+    """Return the colors of all 256 indices, with any transparency as Pillow would apply it."""
+    swatch = image.crop((0, 0, 256, 1))
+    swatch.putdata(range(256) if image.mode == "P" else [(index, 255) for index in range(256)])
+    return np.asarray(swatch.convert("RGBA" if image.has_transparency_data else "RGB"))[0]
+
+
+def _with_tiff_tags(raster: Raster, image: Any) -> Raster:
+    """Make a TIFF that Pillow has opened give what its path would."""
+    tags = image.tag_v2
+    n_samples = tags.get(ExifTags.Base.SamplesPerPixel, 1)
+    if n_samples > len(image.mode.replace("X", "")) and image.mode[0] != "I":
+        raise ValueError(f"Pillow drops some of this TIFF's {n_samples} bands. Pass its path.")
+    is_inverted = tags.get(ExifTags.Base.PhotometricInterpretation) == 0
+    values = raster.values
+    if is_inverted and image.mode in ("1", "L"):  # Pillow has inverted these, and no others.
+        values = inverted(values)
+    description = str(tags.get(ExifTags.Base.ImageDescription, "")).strip()
+    return raster._replace(
+        values=without_no_data(values, tags.get(_GDAL_NODATA)),
+        is_inverted=is_inverted,
+        is_scientific=description.startswith("ImageJ=") or description.endswith("OME>"),
+        is_lossy="jpeg" in image.info.get("compression", ""),
+    )
+
+
+def _ppm_white(image: Any) -> int:
+    arguments = image.tile[0].args
+    return 255 if isinstance(arguments, str) else arguments[-1]
+
+
+def _deep_ppm(image: Any, file: BinaryIO) -> Raster:
+    """Take the pixels as they lie. Pillow would also spend a second on each million of them."""
+    shape = (image.height, image.width, 3)[: 3 if image.mode == "RGB" else 2]
+    file.seek(image.tile[0].offset)
+    levels = np.frombuffer(file.read(), ">u2", math.prod(shape)).reshape(shape)
+    return Raster(levels, white=_ppm_white(image))
+
+
+def _orientation(image: Image.Image) -> Any:
+    """Read Exif alone. ``getexif`` would add an orientation from XMP, which viewers ignore."""
+    exif = Image.Exif()
+    if "exif" in image.info:
+        exif.load(image.info["exif"])
+    return exif.get(ExifTags.Base.Orientation, 1)

@@ -1,0 +1,154 @@
+"""What a TIFF stores."""
+
+import contextlib
+import contextvars
+import logging
+import math
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import numpy as np
+import tifffile
+from PIL import Image
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+
+from .alpha import is_textured
+from .limits import MAX_PLANES, check_file_size, check_image_size
+from .pillow import SEVERAL_IMAGES, TOO_DEEP, pillow_raster
+from .rasters import Raster, without_no_data
+from .tiff_layout import BAND_AXES, Block, data_blocks
+
+_PLAIN_KINDS = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE
+# tifffile's names for the programs of microscopy and of remote sensing.
+_SCIENTIFIC = (
+    *("imagej", "ome", "micromanager", "stk", "metaseries", "lsm", "fluoview", "nih", "sis"),
+    *("mediacy", "andor", "scanimage", "qpi", "fei", "sem", "tvips", "geotiff", "gdal"),
+)
+
+_ORDER_OF_AXES = dict.fromkeys(BAND_AXES, 1) | {"Y": 2, "X": 3}  # After those of the images.
+_MAX_PAGES_SEARCHED = 64  # For a mask, among the levels of a pyramid.
+
+_is_reading = contextvars.ContextVar("is_reading", default=False)
+logging.getLogger("tifffile").addFilter(lambda record: not _is_reading.get())
+
+
+def tiff_rasters(file: BinaryIO, *, only_one: bool) -> list[Raster]:
+    """Decode a TIFF's images. Channels and samples are bands, and other axes are more images."""
+    # These two flags would have tifffile open the other files of a set.
+    with _quietly(), tifffile.TiffFile(file, is_mmstack=False, is_ndtiff=False) as tiff:
+        blocks = data_blocks(tiff)
+        n_images = sum(block.n_images for block in blocks)
+        if only_one and n_images > 1:
+            raise ValueError(_several_images(blocks, n_images))
+        for block in blocks:
+            check_image_size(block.length("Y"), block.length("X"))
+        check_file_size(sum(math.prod(block.shape) for block in blocks))
+        return [raster for block in blocks for raster in _rasters(block, tiff, file)]
+
+
+def _several_images(blocks: list[Block], n_images: int) -> str:
+    message = SEVERAL_IMAGES.format(f"{n_images} pages, which it does not declare as channels")
+    frames = {(block.length("Y"), block.length("X")) for block in blocks}
+    is_grey = all(block.length(BAND_AXES) == 1 and block.page.colormap is None for block in blocks)
+    if len(frames) == 1 and is_grey and n_images <= MAX_PLANES:
+        message += " If they are the bands of one image, pass [numpy.stack(load_pages(path))]."
+    return message
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """Silence this thread's remarks on makers' metadata. What affects pixels is checked here."""
+    token = _is_reading.set(True)
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    finally:
+        _is_reading.reset(token)
+
+
+def _rasters(block: Block, tiff: Any, file: BinaryIO) -> list[Raster]:
+    page = block.page
+    if page.photometric not in _PLAIN_KINDS:
+        return _converted(block, file)
+    roles = [_ORDER_OF_AXES.get(axis, 0) for axis in block.axes]
+    array = block.read().reshape(block.shape).transpose(np.argsort(roles, kind="stable"))
+    array = array.reshape(block.n_images, -1, block.length("Y"), block.length("X"))
+    are_samples = block.length("S") == array.shape[1]
+    return [_raster(bands, page, tiff, are_samples) for bands in array]
+
+
+def _converted(block: Block, file: BinaryIO) -> list[Raster]:
+    """Have Pillow turn CMYK, YCbCr and Lab into RGB."""
+    if block.page.bitspersample > 8:
+        kind = PHOTOMETRIC(block.page.photometric).name
+        raise ValueError(TOO_DEEP.format(f"a 16-bit {kind} TIFF"))
+    rasters = []
+    with Image.open(file, formats=["TIFF"]) as image:
+        for index in range(block.n_images):
+            image.seek(block.page.index + index)
+            rasters.append(pillow_raster(image))
+    return rasters
+
+
+def _raster(bands: np.ndarray, page: Any, tiff: Any, are_samples: bool) -> Raster:
+    """Interpret one image of shape ``(B, H, W)``, whose bands may be the samples of one page."""
+    n_colors = 3 if page.photometric == PHOTOMETRIC.RGB and are_samples else 1
+    alpha = _alpha_index(bands, page, n_colors) if are_samples else None
+    is_stack = len(bands) - (alpha is not None) != n_colors
+    if not is_stack:
+        values = bands[0] if len(bands) == 1 else bands.transpose(1, 2, 0)
+    elif alpha is None:
+        values = bands
+    else:
+        values = _masked(np.delete(bands, alpha, axis=0), bands[alpha] == 0, is_stack)
+    for other in (
+        tiff.pages if page.index == 0 and 1 < len(tiff.pages) <= _MAX_PAGES_SEARCHED else ()
+    ):
+        if other.keyframe.is_mask and other.shape == bands.shape[1:]:  # GDAL's internal mask.
+            values = _masked(values, other.asarray(maxworkers=1) == 0, is_stack)
+
+    has_palette = page.photometric == PHOTOMETRIC.PALETTE and not is_stack
+    is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE
+    is_odd_depth = bands.dtype.kind in "bu" and page.bitspersample in {*range(1, 16)} - {8}
+    return Raster(
+        without_no_data(values, page.tags.valueof("GDAL_NODATA"), is_stack=is_stack),
+        is_stack=is_stack,
+        palette=_palette(page) if has_palette else None,
+        white=2**page.bitspersample - 1 if is_odd_depth else None,
+        is_inverted=is_inverted,
+        is_scientific=(has_palette or is_inverted) and (is_stack or _is_scientific(page, tiff)),
+        is_lossy=page.compression in (COMPRESSION.OJPEG, COMPRESSION.JPEG),
+        orientation=page.tags.valueof("Orientation", 1),
+    )
+
+
+def _alpha_index(bands: np.ndarray, page: Any, n_colors: int) -> int | None:
+    """Find the sample that is alpha.
+
+    tifffile and GDAL declare a fourth band as alpha by default, so one with texture is a band.
+    """
+    kinds = page.extrasamples
+    if not kinds and len(bands) == n_colors + 1:  # Old programs leave the tag out.
+        kinds = (EXTRASAMPLE.UNASSALPHA,)
+    for index, kind in enumerate(kinds, start=len(bands) - len(kinds)):
+        if kind != EXTRASAMPLE.UNSPECIFIED and index >= n_colors and not is_textured(bands[index]):
+            return index
+    return None
+
+
+def _masked(values: np.ndarray, missing: np.ndarray, is_stack: bool) -> np.ndarray:
+    missing = missing if is_stack or values.ndim == 2 else missing[..., None]
+    return np.ma.MaskedArray(values, np.broadcast_to(missing, values.shape).copy())
+
+
+def _is_scientific(page: Any, tiff: Any) -> bool:
+    return any(getattr(part, f"is_{name}") for part in (page, tiff) for name in _SCIENTIFIC)
+
+
+def _palette(page: Any) -> np.ndarray:
+    palette = page.colormap.T
+    # A palette has 16 bits, into which programs put their 8 times 1, 256 or 257.
+    for factor in 1, 256, 257:
+        if palette.max() <= 255 * factor and not (palette % factor).any():
+            return (palette // factor).astype(np.uint8)
+    return palette
