@@ -37,7 +37,11 @@ from .descriptors import VarianceLBPHistogram as VarianceLBPHistogram
 from .descriptors import lbp_map as lbp_map
 from .model_selection import CombinationSearchCV as CombinationSearchCV
 from .model_selection import FewShotSplit as FewShotSplit
+from .model_selection import combination_effects as combination_effects
 from .model_selection import combination_grid as combination_grid
+from .model_selection import compare_classifiers as compare_classifiers
+from .model_selection import group_copies as group_copies
+from .model_selection import recommended_grid as recommended_grid
 from .pipeline import Batched as Batched
 from .pipeline import ImagePipeline as ImagePipeline
 from .preprocessing import ImagePreprocessor as ImagePreprocessor

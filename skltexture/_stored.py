@@ -56,6 +56,8 @@ def _segmenter_from_0(state: State) -> None:
         n_planes_in_=1,
     )
     state.update(features_=local, method_="kmeans" if state["projection_"] is None else "merge")
+    # It took images as they were, with no pixels left out and no change of exposure.
+    state.update(leave_out_=(), evens_light_=False, exposure_={}, phases_=None, classifier_=None)
 
 
 def _classifier_from_0(state: State) -> None:
