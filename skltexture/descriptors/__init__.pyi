@@ -16,5 +16,6 @@ from ._monogenic import MonogenicLBPHistogram as MonogenicLBPHistogram
 from ._mrelbp import MRELBPHistogram as MRELBPHistogram
 from ._multiscale import MultiscalePatternHistogram as MultiscalePatternHistogram
 from ._patterns import PCAPatternMap as PCAPatternMap
+from ._pixel import PixelFeatures as PixelFeatures
 from ._textons import MR8TextonHistogram as MR8TextonHistogram
 from ._texture import TextureFeatures as TextureFeatures
