@@ -1,6 +1,7 @@
 """Turning class scores into probabilities: which rows to hold out, and how sharp to be."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -26,20 +27,20 @@ def assign_folds(classes: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return folds[group]
 
 
-def fit_sharpness(scores: np.ndarray, classes: np.ndarray) -> float:
+def fit_sharpness(scores: np.ndarray, classes: np.ndarray, weights: Any = 1) -> float:
     """Return the factor on held-out scores, (n, n_classes), that makes their softmax likeliest.
 
     A prior decides it when there are no scores, and keeps it finite when none is wrong. Its
     centre gives a perfect score a probability near 0.99, whatever the number of classes.
     """
-    centre = math.log(2 + 2.4 * math.log(scores.shape[1]))
-    right = scores[np.arange(len(scores)), classes].sum()
+    center = math.log(2 + 2.4 * math.log(scores.shape[1]))
+    right = scores[np.arange(len(scores)), classes]
 
     def cost(log_sharpness: float) -> float:
         sharpness = math.exp(log_sharpness)
-        surprise = logsumexp(sharpness * scores, axis=1).sum() - sharpness * right
-        return surprise + ((log_sharpness - centre) / _PRIOR_SPREAD) ** 2 / 2
+        surprise = np.sum(weights * (logsumexp(sharpness * scores, axis=1) - sharpness * right))
+        return surprise + ((log_sharpness - center) / _PRIOR_SPREAD) ** 2 / 2
 
     if not len(scores):
-        return math.exp(centre)
-    return math.exp(minimize_scalar(cost, bounds=(centre - 5, centre + 3)).x)
+        return math.exp(center)
+    return math.exp(minimize_scalar(cost, bounds=(center - 5, center + 3)).x)

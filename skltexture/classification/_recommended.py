@@ -1,29 +1,39 @@
 """The recommended classifier: altered views, features, block scaling and kernel ridge."""
 
-from collections.abc import Mapping, Sequence
+import functools
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Tags, assert_all_finite, column_or_1d, gen_batches
+from sklearn.utils import Bunch, Tags, assert_all_finite, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_integer, is_sequence
-from .._running.stream import Stream, start_stream
+from .._operators.surface import KINDS, check_kinds
+from .._running.stream import Stream, as_stream, start_stream
 from .._stored import Stored
 from ..descriptors import TextureFeatures
+from ._blocks import columns_of, make_scaler
+from ._cues import apply_rules, find_rules, read_cues
+from ._familiarity import familiarity, flatten, form_of, noise_images, remember
+from ._offsets import grey_levels, offset_odds, usual_levels
 from ._ridge import KernelRidgeClassifier, encode_labels, sample_evenly
-from ._scaling import BATCH, BlockScaler
-from ._views import AlteredView
+from ._scaling import BATCH, BlockScaler, check_weights
+from ._surface import SurfaceStep
+from ._training import Training
+from ._views import AlteredView, recommended_views
+
+_FAINT_COLOR = 0.1  # Of the "color" features: what rounding and JPEG leave in a grey picture.
 
 
 def make_texture_classifier(
     *, memory: Any = None, n_jobs: int | None = None
 ) -> "TextureClassifier":
-    """Return the recommended classifier, from images to labels.
+    """Return the recommended classifier, with its steps spelled out as parameters.
 
-    It needs no tuning and no pretrained weights, and works from one image per class. Images may
-    be grey or colour, of any mix of sizes from 16 x 16 up.
+    It gives the answers of ``TextureClassifier()``.
 
     Parameters
     ----------
@@ -44,51 +54,43 @@ def make_texture_classifier(
     >>> model.predict([grass()[-200:].T, brick()[-200:] // 2]).tolist()
     ['grass', 'brick']
     """
-    views = [
-        AlteredView(0.35),
-        AlteredView(0.5),
-        AlteredView(0.7),
-        AlteredView(1.4, position=0),
-        AlteredView(2, position=1, noise=0.008),
-        AlteredView(2.8, position=0.2, noise=0.008),
-        AlteredView(1.2, stretch=0.5),
-        AlteredView(0.6, stretch=2),
-        AlteredView(crop=0.25, position=0.3),
-        AlteredView(crop=0.6, position=0, gamma=0.7),
-        AlteredView(crop=0.6, position=1, gamma=1.4),
-        AlteredView(crop=0.8, position=0, warmth=0.1),
-        AlteredView(crop=0.8, position=1, warmth=-0.1),
-        AlteredView(shading=0.3),
-        AlteredView(noise=0.04),
-    ]
     return TextureClassifier(
-        TextureFeatures("auto"),
-        views=views,
-        block_weights={"hue": 0.5, "color": 1.5},
-        ridge=KernelRidgeClassifier(),
-        memory=memory,
-        n_jobs=n_jobs,
+        **_default_steps(), views=recommended_views(), memory=memory, n_jobs=n_jobs
     )
 
 
-class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
-    """Train kernel ridge on the features of images, and of altered views of them.
+def _default_steps() -> dict[str, Any]:
+    return {"features": TextureFeatures("auto"), "ridge": KernelRidgeClassifier()}
 
-    `make_texture_classifier` sets one up. Views are made only in `fit`: predicting describes each
-    image once, and on its own.
+
+class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
+    """The recommended classifier, from images to labels.
+
+    It needs no tuning and no pretrained weights, and works from one image per class. Images may be
+    grey, colour or stacks of bands, of any mix of sizes from 16 x 16 up.
+
+    It leaves out what is not the surface, and trains kernel ridge on the features of the images
+    and of altered views of them. So it ignores direction, brightness and scale, except between
+    classes that differ in little else. Views are made only in `fit`.
 
     Parameters
     ----------
-    features : transformer
-        From images to a table: one of this library's, or a Pipeline or FeatureUnion of them.
-        Columns whose names agree up to the first underscore form a block.
-    views : list of AlteredView, default=()
-        The copies to train on beside each image.
+    features : transformer, default=TextureFeatures("auto")
+        From images to a table: one of this library's, or a Pipeline or FeatureUnion of them. Its
+        blocks are those that it, or each member of a union, declares in ``get_feature_blocks``.
+        A member that declares none is one block. Outside a union, columns whose names agree up to
+        the first underscore are.
+    views : list of AlteredView, optional
+        The copies to train on beside each image. By default 15: zoomed, stretched, cropped, relit,
+        tinted, shaded and noisy.
+    leave_out : list of str, default=all five
+        What to keep out of every image: see `surface_mask`.
     max_viewed : int, default=500
         Views matter less as images grow many, so only this many get them, rare classes first,
         and at least one of each class.
     block_weights : dict, optional
-        What a block adds to the squared distance between images, by name, in place of 1.
+        What a block adds to the squared distance between images, by name, in place of the weight
+        that it declares. The name of a union's member multiplies all its blocks' weights.
     squeeze : float, default=0.5
         See `BlockScaler`.
     ridge : KernelRidgeClassifier, optional
@@ -103,26 +105,42 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
+    held_out_accuracy_ : float
+        The share of training images that five-fold cross-validation labels right, with each group
+        held out whole. NaN if no class has two groups.
+    cues_ : dict
+        "direction", "brightness" or "scale", for each pair of classes that it tells apart.
+    offset_ : float
+        An image whose `score_samples` is lower is unfamiliar, as about 5% of familiar ones are.
     features_ : transformer
     scaler_ : BlockScaler
     ridge_ : KernelRidgeClassifier
         The fitted steps, in the order in which they are applied.
+    grey_ : TextureClassifier or None
+        After training on colour, the same fit without colour. It answers for grey images.
+    leave_out_, levels_, rules_, familiarity_
+        What was left out, the training images' grey levels, the cues' statistics and the examples
+        that `score_samples` compares with.
 
     Examples
     --------
+    >>> import numpy as np
     >>> from skimage.data import brick, grass
-    >>> from skltexture.classification import AlteredView, TextureClassifier
-    >>> from skltexture.descriptors import LETRISTHistogram
-    >>> model = TextureClassifier(LETRISTHistogram(), views=[AlteredView(0.5)])
-    >>> model.fit([brick()[:128], grass()[:128]], [0, 1]).predict([grass()[-128:]]).tolist()
-    [1]
+    >>> from skltexture import TextureClassifier
+    >>> tiles = [photo[:128, x : x + 128] for photo in (brick(), grass()) for x in (0, 128, 256)]
+    >>> model = TextureClassifier().fit(tiles, ["brick"] * 3 + ["grass"] * 3)
+    >>> model.predict([np.pad(grass()[-128:, :128], 2)]).tolist(), model.held_out_accuracy_
+    (['grass'], 1.0)
+    >>> model.assess([np.random.default_rng(0).random((128, 128))]).is_unfamiliar
+    array([ True])
     """
 
     def __init__(
         self,
-        features: Any,
+        features: Any = None,
         *,
-        views: Sequence[AlteredView] = (),
+        views: Sequence[AlteredView] | None = None,
+        leave_out: Sequence[str] = KINDS,
         max_viewed: int = 500,
         block_weights: Mapping[str, float] | None = None,
         squeeze: float = 0.5,
@@ -133,6 +151,7 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
     ) -> None:
         self.features = features
         self.views = views
+        self.leave_out = leave_out
         self.max_viewed = max_viewed
         self.block_weights = block_weights
         self.squeeze = squeeze
@@ -141,41 +160,54 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         self.memory = memory
         self.verbose = verbose
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn from labelled images.
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, also those of a default step, such as ``ridge__gamma``."""
+        for name, step in _default_steps().items():
+            is_nested = any(key.startswith(f"{name}__") for key in params)
+            if is_nested and params.get(name, getattr(self, name)) is None:
+                params[name] = step
+        return super().set_params(**params)
+
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from labelled images. Warn if held-out ones are labelled no better than by chance.
 
         Parameters
         ----------
         X : collection of images
             An array with one image per row, or a list of arrays, Pillow images or paths.
         y : array-like of shape (n_images,)
-            Class labels.
+            Class labels, of two classes or more.
         groups : array-like of shape (n_images,), optional
-            The physical sample, patient or plant that each image shows. Probabilities are then
-            calibrated for new ones. The predicted labels stay the same.
+            The physical sample, patient or plant that each image shows. The probabilities, the
+            held-out accuracy, the cues and `offset_` then hold for new ones.
+        sample_weight : array-like of shape (n_images,), optional
+            How many times each image counts, as where labels conflict. A weight of 0 leaves it
+            out. Classes need no weights, since rare ones are made up for.
 
         Returns
         -------
         self
         """
-        ridge = KernelRidgeClassifier() if self.ridge is None else clone(self.ridge)
-        self._check_params(ridge)
+        self._check_params()
         images = start_stream(X, self)
         y = _per_image("y", y, len(images))
-        names, classes = encode_labels(y)
         groups = np.arange(len(y)) if groups is None else _per_image("groups", groups, len(y))
-        viewed = sample_evenly(classes, max(self.max_viewed, len(names)))
+        weights = check_weights(sample_weight, len(y))
+        used = np.flatnonzero(weights)
+        names, classes = encode_labels(y[used])
+        groups = np.unique(groups[used], return_inverse=True)[1]
+        images = images.take(used)
 
-        features = clone(self.features)
-        table = self._describe(features, images, y, viewed)
-        sources = np.concatenate([np.arange(len(y))] + [viewed] * len(self.views))
-        scaler = self._scaler(features.get_feature_names_out()).set_output(transform="default")
-        scaler.fit(table)
-        for batch in gen_batches(len(table), BATCH):
-            table[batch] = scaler.transform(table[batch])
-        ridge.fit(table, y[sources], groups[sources], np.arange(len(table)) >= len(y))
-        self.features_, self.scaler_, self.ridge_ = features, scaler, ridge
-        self.classes_ = ridge.classes_
+        self.leave_out_ = tuple(self.leave_out)
+        self.levels_ = usual_levels(grey_levels(images))
+        features = self._step("features")
+        training = self._describe(features, self._surfaces(images), names, classes, groups)
+        training = training._replace(weights=weights[used])
+        scaler = make_scaler(features, self.block_weights, self.squeeze)
+        self.features_ = features
+        is_right = self._learn(training, scaler, names)
+        self.grey_ = self._without_color(training, names)
+        _warn_near_chance(*is_right)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -184,13 +216,42 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each image's probabilities, in the order of ``classes_``."""
+        """Return each image's probabilities, in the order of ``classes_``.
+
+        Those of an unfamiliar image are flattened.
+        """
+        return self.assess(X).probabilities
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return how like the training images each image is. Under ``offset_`` it is unfamiliar."""
+        return self.assess(X).familiarity
+
+    def assess(self, X: Any) -> Bunch:
+        """Return all that the classifier can say of some images, describing each only once.
+
+        Parameters
+        ----------
+        X : collection of images
+
+        Returns
+        -------
+        Bunch
+            ``labels``, ``probabilities`` and ``familiarity``, as from `predict`, `predict_proba`
+            and `score_samples`, and ``is_unfamiliar``.
+        """
         check_is_fitted(self)
         images = start_stream(X, self)
-        batches = gen_batches(len(images), BATCH)
-        return np.concatenate(
-            [self._probabilities(images.take(range(len(images))[batch])) for batch in batches]
-        )
+        batches = (range(len(images))[batch] for batch in gen_batches(len(images), BATCH))
+        answers = [self._answer(images.take(batch)) for batch in batches]
+        return self._report(*map(np.concatenate, zip(*answers, strict=True)))
+
+    @property
+    def cues_(self) -> dict[tuple[Any, ...], str]:
+        """The cue that tells each pair of classes apart, for the pairs that need one."""
+        return {tuple(self.classes_[rule["pair"]].tolist()): rule["cue"] for rule in self.rules_}
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "grey_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -199,45 +260,171 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
-    def _describe(
-        self, features: Any, images: Stream, y: np.ndarray, viewed: np.ndarray
-    ) -> np.ndarray:
-        """Fit the features. Return a row for each image, then each view of those ``viewed``."""
-        originals = features.fit_transform(images, y)
-        table = np.empty((len(y) + len(self.views) * len(viewed), originals.shape[1]))
-        table[: len(y)] = originals
-        copies = table[len(y) :].reshape(len(self.views), len(viewed), table.shape[1])
-        for view, rows in zip(self.views, copies, strict=True):
-            rows[:] = features.transform(view._queue(images.take(viewed)))
-        return table
+    def _step(self, name: str) -> Any:
+        step = getattr(self, name)
+        return _default_steps()[name] if step is None else clone(step)
 
-    def _probabilities(self, images: Stream) -> np.ndarray:
-        table = np.asarray(self.features_.transform(images))
-        return self.ridge_.predict_proba(self.scaler_.transform(table))
-
-    def _check_params(self, ridge: KernelRidgeClassifier) -> None:
+    def _check_params(self) -> None:
         """Refuse bad parameters before any time is spent on images."""
-        if not isinstance(ridge, KernelRidgeClassifier):
-            raise ValueError(f"ridge must be a KernelRidgeClassifier or None, got {ridge!r}.")
-        ridge._check_params()
-        if not hasattr(self.features, "get_feature_names_out"):
+        if not isinstance(self.ridge, KernelRidgeClassifier | None):
+            raise ValueError(f"ridge must be a KernelRidgeClassifier or None, got {self.ridge!r}.")
+        self._step("ridge")._check_params()
+        if not (self.features is None or hasattr(self.features, "get_feature_names_out")):
             raise ValueError(
                 "features must be a transformer that names its output, such as "
                 f"TextureFeatures(), got {self.features!r}."
             )
+        check_kinds(self.leave_out)
         check_integer("max_viewed", self.max_viewed, 1)
-        if not (is_sequence(self.views) and all(isinstance(v, AlteredView) for v in self.views)):
+        views = () if self.views is None else self.views
+        if not (is_sequence(views) and all(isinstance(view, AlteredView) for view in views)):
             raise ValueError(f"views must be a list of AlteredView, got {self.views!r}.")
-        for view in self.views:
+        for view in views:
             view._check_params()
 
-    def _scaler(self, names: Sequence[str]) -> BlockScaler:
-        blocks = [name.partition("_")[0] for name in names]
-        weights = self.block_weights
-        if isinstance(weights, Mapping):  # A search may drop a part that has a weight.
-            dropped = set(TextureFeatures().parts).difference(blocks)
-            weights = {name: weight for name, weight in weights.items() if name not in dropped}
-        return BlockScaler(blocks, weights=weights, squeeze=self.squeeze)
+    def _surfaces(self, images: Stream, raised_from: float | None = None) -> Stream:
+        """Queue the step that leaves out what is not the surface."""
+        if self.levels_ is None:
+            return images.then(SurfaceStep(self.leave_out_))
+        raised_from = self.levels_["raised_from"] if raised_from is None else raised_from
+        # With no offset the step is the same for any training images, so folds share a cache.
+        typical = self.levels_["typical"] if raised_from < np.inf else 0
+        return images.then(SurfaceStep(self.leave_out_, typical, raised_from))
+
+    def _describe(
+        self,
+        features: Any,
+        images: Stream,
+        names: np.ndarray,
+        classes: np.ndarray,
+        groups: np.ndarray,
+    ) -> Training:
+        """Fit the features, and describe the images, their views and some noise."""
+        views = recommended_views() if self.views is None else self.views
+        viewed = sample_evenly(classes, max(self.max_viewed, len(names)))
+        originals = features.fit_transform(images, names[classes])
+        table = np.empty((len(classes) + len(views) * len(viewed), originals.shape[1]))
+        table[: len(classes)] = originals
+        copies = table[len(classes) :].reshape(len(views), len(viewed), table.shape[1])
+        for view, rows in zip(views, copies, strict=True):
+            rows[:] = features.transform(view._queue(images.take(viewed)))
+
+        brightness = 1 if self.levels_ is None else abs(self.levels_["typical"]) or 1
+        noise = noise_images(*images.take([0]).map(form_of)[0], brightness)
+        noise_table = np.asarray(features.transform(as_stream(noise).but(n_jobs=images.n_jobs)))
+        readings = functools.cache(lambda: np.array(images.map(read_cues)))
+        weights = np.ones(len(classes))
+        return Training(table, classes, groups, weights, views, viewed, noise_table, readings)
+
+    def _learn(
+        self, training: Training, scaler: BlockScaler, names: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Fit all that follows the features. Return held-out images' classes and their guesses."""
+        sources = training.sources
+        weights = training.weights[sources]
+        self.scaler_ = scaler.fit(training.table, sample_weight=weights)
+        self.ridge_ = self._step("ridge")
+        is_real = np.arange(len(sources)) < len(training.classes)
+        y = names[training.classes[sources]]
+        scaled = scaler.transform(training.table)
+        trial = self.ridge_._fit(scaled, y, training.groups[sources], is_real, weights)
+        self.classes_ = self.ridge_.classes_
+        self.rules_ = find_rules(training, trial, scaler)
+        self.familiarity_, self.offset_ = remember(training, trial, scaler, self.ridge_)
+
+        readings = training.readings()[trial.rows] if self.rules_ else None
+        logits = self.ridge_.sharpness_ * trial.scores
+        guesses = apply_rules(self.rules_, logits, training.table[trial.rows], readings).argmax(1)
+        truths = training.classes[trial.rows]
+        self.held_out_accuracy_ = np.nan
+        if len(truths):
+            hits = np.average(guesses == truths, weights=weights[trial.rows])
+            self.held_out_accuracy_ = float(hits)
+        return truths, guesses
+
+    def _is_grey(self, table: np.ndarray) -> np.ndarray:
+        columns = columns_of(self.scaler_, "color")
+        columns = columns if columns.any() else columns_of(self.scaler_, "hue")
+        return abs(table[:, columns]).max(axis=1, initial=0) < _FAINT_COLOR
+
+    def _without_color(self, training: Training, names: np.ndarray) -> "TextureClassifier | None":
+        """Fit again for grey images, unless being grey is itself the mark of some class."""
+        has_color = ~self._is_grey(training.table[: len(training.classes)])
+        if not np.bincount(training.classes, has_color).all():
+            return None
+        scaler = clone(self.scaler_)
+        colored = np.asarray(scaler.blocks)[columns_of(scaler, "hue", "color")]
+        scaler.set_params(weights=scaler.weights | dict.fromkeys(colored.tolist(), 0))
+        grey = TextureClassifier(ridge=self.ridge)
+        grey._learn(training, scaler, names)
+        return grey
+
+    def _report(self, probabilities: np.ndarray, scores: np.ndarray) -> Bunch:
+        shortfalls = np.nan_to_num(self.offset_ - scores)
+        return Bunch(
+            labels=self.classes_[probabilities.argmax(axis=1)],
+            probabilities=flatten(probabilities, shortfalls),
+            familiarity=scores,
+            is_unfamiliar=shortfalls > 0,
+        )
+
+    def _answer(self, images: Stream) -> tuple[np.ndarray, np.ndarray]:
+        """Return the probabilities before any flattening, and the familiarities."""
+        probabilities, scores = self._judge_images(self._surfaces(images))
+        if self.levels_ is None:
+            return probabilities, scores
+        odds = offset_odds(grey_levels(images), self.levels_)
+        suspects = np.flatnonzero(odds > -np.inf)
+        if len(suspects):  # They are read without an offset too, and the likelier reading stands.
+            others, other_scores = self._judge_images(
+                self._surfaces(images.take(suspects), -np.inf)
+            )
+            is_better = other_scores + odds[suspects] > scores[suspects]
+            probabilities[suspects[is_better]] = others[is_better]
+            scores[suspects[is_better]] = other_scores[is_better]
+        return probabilities, scores
+
+    def _judge_images(self, surfaces: Stream) -> tuple[np.ndarray, np.ndarray]:
+        table = np.asarray(self.features_.transform(surfaces), dtype=np.float64)
+        return self._judge(table, lambda: np.array(surfaces.map(read_cues)))
+
+    def _judge(
+        self, table: np.ndarray, read: Callable[[], np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Have each row answered by the fit with or without colour."""
+        probabilities = np.empty((len(table), len(self.classes_)))
+        familiarities = np.full(len(table), np.nan)
+        is_grey = np.zeros(len(table), bool) if self.grey_ is None else self._is_grey(table)
+        for model, rows in (self, ~is_grey), (self.grey_, is_grey):
+            if model is None or not rows.any():
+                continue
+            ridge = model.ridge_
+            scores = ridge._scores(model.scaler_.transform(table[rows]), ridge.dual_coef_)
+            is_read = any(rule["cue"] != "scale" for rule in model.rules_)
+            readings = read()[rows] if is_read else None
+            logits = ridge.sharpness_ * scores
+            probabilities[rows] = apply_rules(model.rules_, logits, table[rows], readings)
+            if model.familiarity_ is not None:
+                own = familiarity(model.familiarity_, model.scaler_, table[rows], scores)
+                familiarities[rows] = own + (self.offset_ - model.offset_)
+        return probabilities, familiarities
+
+
+def _warn_near_chance(truths: np.ndarray, guesses: np.ndarray) -> None:
+    """Warn if the classes' mean recall is hardly above chance, or is so one time in ten by luck."""
+    counts = np.bincount(truths)
+    if np.count_nonzero(counts) < 2:
+        return
+    recall = np.mean(np.bincount(truths, guesses == truths)[counts > 0] / counts[counts > 0])
+    chance = 1 / np.count_nonzero(counts)
+    error = chance * np.sqrt(chance * (1 - chance) * np.sum(1 / counts[counts > 0]))
+    if recall < chance + max(1.28 * error, 0.1 * (1 - chance)):
+        warnings.warn(
+            f"Held-out training images are labelled right {recall:.0%} of the time, on average "
+            f"over the classes, which is near the {chance:.0%} of chance. Check the labels, or add "
+            "images: the classes may not differ in texture, direction, brightness or scale.",
+            stacklevel=3,
+        )
 
 
 def _per_image(name: str, values: Any, n_images: int) -> np.ndarray:

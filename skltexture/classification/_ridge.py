@@ -1,6 +1,6 @@
 """Kernel ridge regression on one-hot labels, in time and memory linear in the rows."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg, sparse
@@ -13,14 +13,24 @@ from .._checks import check_integer, check_real
 from .._stored import Stored
 from ._calibration import N_FOLDS, assign_folds, fit_sharpness
 from ._labels import check_labels
-from ._scaling import BATCH, column_variances
+from ._scaling import BATCH, check_weights, column_moments
 
 MAX_LANDMARKS = 10_000
 MAX_CLASSES = 4000  # Each needs a landmark.
 
 _MAX_SCORES = 2**22  # Held-out scores per fold. One number is fitted to them, so this is plenty.
-_WELL_COVERED = 20  # Rows in a class, past which more of them hardly raise its scores.
+_WELL_COVERED = 200  # Rows in a class, past which more of them hardly raise its scores.
+_GAIN_POWER = 0.65  # The lowest at which rare classes kept their recall, on four sets of images.
 _JITTER = 1e-13  # Of the trace: above the sums' rounding, so that repeated rows are harmless.
+
+
+class Trial(NamedTuple):
+    """What a fit found by holding rows out."""
+
+    rows: np.ndarray  # (n_held_out,): which were held out.
+    scores: np.ndarray  # (n_held_out, n_classes)
+    folds: np.ndarray  # (n_rows,)
+    landmarks: np.ndarray  # (n_landmarks,): the rows that were kept.
 
 
 class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
@@ -78,7 +88,9 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         self.gamma = gamma
         self.max_landmarks = max_landmarks
 
-    def fit(self, X: Any, y: Any, groups: Any = None, is_copy: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, is_copy: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Fit the scores, and calibrate them.
 
         Parameters
@@ -86,9 +98,11 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
         groups : array-like of shape (n_samples,), optional
-            Calibration holds out the rows of a group together.
+            Calibration holds out the rows of a group together. By default, identical rows.
         is_copy : array-like of bool, shape (n_samples,), optional
             Rows made up from others. They are trained on, but say nothing about calibration.
+        sample_weight : array-like of shape (n_samples,), optional
+            How many times each row counts. A weight of 0 leaves it out.
 
         Returns
         -------
@@ -97,12 +111,33 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         self._check_params()
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_consistent_length(X, groups, is_copy)
-        self.classes_, classes = encode_labels(y)
-        folds = assign_folds(classes, np.arange(len(X)) if groups is None else np.asarray(groups))
+        weights = check_weights(sample_weight, len(X))
         is_real = np.ones(len(X), bool) if is_copy is None else ~np.asarray(is_copy, bool)
+        rows: Any = np.flatnonzero(weights)
+        if groups is None:
+            rows, weights, groups = _merge_repeats(X, encode_labels(y)[1], weights, is_real)
+        elif len(rows) < len(X):
+            weights = weights[rows]
+            groups = np.asarray(groups)[rows]
+        else:
+            rows = slice(None)  # Spares a copy.
+        self._fit(X[rows], y[rows], np.asarray(groups), is_real[rows], weights)
+        return self
 
-        self.center_ = X.mean(axis=0)
-        self.unit_ = float(np.sqrt(2 * column_variances(X).sum() / self.gamma)) or 1.0
+    def _fit(
+        self,
+        X: np.ndarray,
+        y: np.ndarray,
+        groups: np.ndarray,
+        is_real: np.ndarray,
+        weights: np.ndarray,
+    ) -> Trial:
+        """Fit checked rows, and return what cross-validation found on the way."""
+        self.n_features_in_ = X.shape[1]
+        self.classes_, classes = encode_labels(y)
+        folds = assign_folds(classes, groups)
+        self.center_, variances = column_moments(X, weights)
+        self.unit_ = float(np.sqrt(2 * variances.sum() / self.gamma)) or 1.0
         enough = min(max(25 * len(self.classes_), 1500), MAX_CLASSES)
         kept = sample_evenly(classes, self.max_landmarks or enough)
         self.landmarks_ = (X[kept] - self.center_) / self.unit_
@@ -110,7 +145,9 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         gram = self.alpha * self._kernel(X[kept])
         targets = np.zeros((len(kept), len(self.classes_)))
         # The normal equations add up over rows, so leaving a fold out is a subtraction.
-        parts = {fold: self._equations(X, classes, folds == fold) for fold in np.unique(folds)}
+        parts = {
+            fold: self._equations(X, classes, weights, folds == fold) for fold in np.unique(folds)
+        }
         for fold_gram, fold_targets in parts.values():
             gram += fold_gram
             targets += fold_targets
@@ -118,7 +155,8 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         gains = _class_gains(np.bincount(classes, is_real))
         self.dual_coef_ = gains * _solve(gram, targets)
 
-        scores, truths = [np.empty((0, len(self.classes_)))], [classes[:0]]
+        scores = [np.empty((0, len(self.classes_)))]
+        held_out = [classes[:0]]
         for fold in sorted(parts.keys() & range(N_FOLDS)):
             is_known = np.isin(classes, classes[folds != fold])
             rows = np.flatnonzero((folds == fold) & is_real & is_known)
@@ -128,9 +166,10 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
             fold_gram, fold_targets = parts.pop(fold)
             coefficients = gains * _solve(gram - fold_gram, targets - fold_targets)
             scores.append(self._scores(X[rows], coefficients))
-            truths.append(classes[rows])
-        self.sharpness_ = fit_sharpness(np.concatenate(scores), np.concatenate(truths))
-        return self
+            held_out.append(rows)
+        trial = Trial(np.concatenate(held_out), np.concatenate(scores), folds, kept)
+        self.sharpness_ = fit_sharpness(trial.scores, classes[trial.rows], weights[trial.rows])
+        return trial
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest class of each row."""
@@ -163,17 +202,19 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         return scores
 
     def _equations(
-        self, X: np.ndarray, classes: np.ndarray, is_member: np.ndarray
+        self, X: np.ndarray, classes: np.ndarray, weights: np.ndarray, is_member: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return K'K and K'Y over some rows, where K is their kernel and Y their one-hot labels."""
-        members, n_landmarks = np.flatnonzero(is_member), len(self.landmarks_)
+        members = np.flatnonzero(is_member)
+        n_landmarks = len(self.landmarks_)
         gram = np.zeros((n_landmarks, n_landmarks))
         targets = np.zeros((len(self.classes_), n_landmarks))
         one_hot = sparse.eye_array(len(self.classes_), format="csr")
         for batch in gen_batches(len(members), BATCH):
-            kernel = self._kernel(X[members[batch]])
+            roots = np.sqrt(weights[members[batch], None])
+            kernel = self._kernel(X[members[batch]]) * roots
             gram += kernel.T @ kernel
-            targets += one_hot[classes[members[batch]]].T @ kernel
+            targets += one_hot[classes[members[batch]]].T @ (kernel * roots)
         return gram, targets.T
 
 
@@ -181,6 +222,11 @@ def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Check labels. Return the classes, and each label's position among them."""
     check_labels(y)
     names, classes = np.unique(y, return_inverse=True)
+    if len(names) < 2:
+        raise ValueError(
+            f"y has one class, {names.tolist()[0]!r}, and a classifier needs two or more. To find "
+            "images that differ from good ones, use DefectDetector."
+        )
     if len(names) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(names):,} classes, past the limit of {MAX_CLASSES:,}. For retrieval, "
@@ -189,9 +235,20 @@ def encode_labels(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return names, classes
 
 
+def _merge_repeats(
+    X: np.ndarray, classes: np.ndarray, weights: np.ndarray, is_real: np.ndarray
+) -> tuple[Any, np.ndarray, np.ndarray]:
+    """Return one of each repeated row, its total weight, and a group that equal features share."""
+    rows = np.flatnonzero(weights)
+    groups = np.unique(X[rows], axis=0, return_inverse=True)[1]
+    keys = np.column_stack([groups, classes[rows], is_real[rows]])
+    _, first, merged = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return rows[first], np.bincount(merged, weights[rows]), groups[first]
+
+
 def _class_gains(counts: np.ndarray) -> np.ndarray:
     """Raise the scores of classes with few rows, whose new examples lie further from any row."""
-    gains = np.sqrt(1 / np.maximum(counts, 1) + 1 / _WELL_COVERED)
+    gains = (1 / np.maximum(counts, 1) + 1 / _WELL_COVERED) ** _GAIN_POWER
     return gains / gains.min()
 
 

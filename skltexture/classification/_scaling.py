@@ -30,6 +30,9 @@ class BlockScaler(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         Each column's block. By default all columns are one block.
     weights : dict, optional
         Total variances, by block, in place of 1.
+    sources : list of str, optional
+        The descriptor that each column comes from. Their units differ, so a block fades only
+        against those of its own source. By default all columns have one source.
     squeeze : float, default=0
         Then divide each row by its length to this power, from 0 to 1. That draws unusual rows in,
         so that one kernel width suits them and the crowded middle alike.
@@ -52,28 +55,31 @@ class BlockScaler(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         blocks: Sequence[str] | None = None,
         *,
         weights: Mapping[str, float] | None = None,
+        sources: Sequence[str] | None = None,
         squeeze: float = 0,
     ) -> None:
         self.blocks = blocks
         self.weights = weights
+        self.sources = sources
         self.squeeze = squeeze
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Measure the columns of a table of shape (n_samples, n_features)."""
         check_real("squeeze", self.squeeze, 0, 1)
-        X = validate_data(self, X, dtype=np.float64)
-        labels = [""] * X.shape[1] if self.blocks is None else self.blocks
-        if np.shape(labels) != X.shape[1:]:
-            raise ValueError(f"blocks must name the block of each of the {X.shape[1]} columns.")
-        names, block = np.unique(labels, return_inverse=True)
+        X = validate_data(self, X, dtype=[np.float64, np.float32])
+        row_weights = check_weights(sample_weight, len(X))
+        names, block = _group("blocks", self.blocks, X.shape[1])
+        source = np.zeros(len(names), np.intp)  # Each block's.
+        source[block] = _group("sources", self.sources, X.shape[1])[1]
         weights = self._weights(names.tolist())
 
-        self.mean_ = X.mean(axis=0)
-        variances = np.where(np.ptp(X, axis=0) > 0, column_variances(X), 0)
+        self.mean_, variances = column_moments(X, row_weights)
         totals = np.bincount(block, variances)
         floors = _COLUMN_FLOOR * totals / np.bincount(block)
         squares = _ratio(np.ones(len(block)), variances + floors[block])
-        targets = weights * _ratio(totals, np.maximum(totals, _BLOCK_FLOOR * totals.max()))
+        largest = np.zeros(source.max() + 1)
+        np.maximum.at(largest, source, totals)
+        targets = weights * _ratio(totals, np.maximum(totals, _BLOCK_FLOOR * largest[source]))
         self.gain_ = np.sqrt(
             squares * _ratio(targets, np.bincount(block, squares * variances))[block]
         )
@@ -99,11 +105,38 @@ class BlockScaler(Stored, OneToOneFeatureMixin, TransformerMixin, BaseEstimator)
         )
 
 
-def column_variances(X: np.ndarray) -> np.ndarray:
-    """Return ``X.var(axis=0)`` without a copy of X."""
-    mean = X.mean(axis=0)
-    squares = [((X[batch] - mean) ** 2).sum(axis=0) for batch in gen_batches(len(X), BATCH)]
-    return np.sum(squares, axis=0) / len(X)
+def check_weights(sample_weight: Any, n_samples: int) -> np.ndarray:
+    """Return a weight for each sample: 1, unless some are given."""
+    if sample_weight is None:
+        return np.ones(n_samples)
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.shape != (n_samples,):
+        raise ValueError(
+            f"sample_weight must have one value for each of the {n_samples} samples, got the "
+            f"shape {weights.shape}."
+        )
+    if not (np.isfinite(weights).all() and weights.min() >= 0):
+        raise ValueError("sample_weight must be finite, and not negative.")
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. At least one must be above zero.")
+    return weights
+
+
+def column_moments(X: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns' weighted means and variances, with no copy of X. Exact if constant."""
+    origin = X[weights.argmax()].astype(np.float64)
+    shares = weights / weights.sum()
+    batches = list(gen_batches(len(X), BATCH))
+    mean = origin + sum(shares[batch] @ (X[batch] - origin) for batch in batches)
+    return mean, np.sum([shares[batch] @ (X[batch] - mean) ** 2 for batch in batches], axis=0)
+
+
+def _group(name: str, labels: Any, n_columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the different labels, and the position of each column's among them."""
+    labels = [""] * n_columns if labels is None else labels
+    if np.shape(labels) != (n_columns,):
+        raise ValueError(f"{name} must have a name for each of the {n_columns} columns.")
+    return np.unique(labels, return_inverse=True)
 
 
 def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:

@@ -99,14 +99,18 @@ class AlteredView(ImageTransformer):
         if self.warmth and has_color(picture):
             planes -= black_level(planes)
             planes *= np.exp(self.warmth * np.array([1, 0, -1]))[:, None, None]
-        planes = self._relight(planes)
+        if picture.is_stack:  # Each band has its own units and its own noise.
+            planes = np.array([self._relight_band(band, seed) for seed, band in enumerate(planes)])
+        else:
+            planes = self._relight(planes)
         if picture.rgb is not None:
             return planes.transpose(1, 2, 0)
         return planes if picture.is_stack else planes[0]
 
     def _reframe(self, planes: np.ndarray) -> np.ndarray:
         """Crop and rescale. Unlike the input, the result is always a new array."""
-        windows, scales = [], []
+        windows = []
+        scales = []
         for side, zoom in zip(planes.shape[1:], (self.zoom, self.zoom * self.stretch), strict=True):
             smallest = min(side, MIN_TEXTURE_SIDE)
             kept = max(round(side * self.crop / max(zoom, 1)), math.ceil(smallest / max(zoom, 1)))
@@ -128,7 +132,15 @@ class AlteredView(ImageTransformer):
             return planes
         return np.where(remains, self._reframe(np.array(list(map(fill_holes, region)))), np.nan)
 
-    def _relight(self, planes: np.ndarray) -> np.ndarray:
+    def _relight_band(self, band: np.ndarray, seed: int) -> np.ndarray:
+        """Relight a band and keep its mean, which says how bright it is beside the others."""
+        mean = moments(band)[0]
+        if black_level(band):
+            return self._relight(band[None], seed)[0]
+        band = self._relight(band[None], seed)[0]
+        return band * (mean / (moments(band)[0] or 1))
+
+    def _relight(self, planes: np.ndarray, seed: int = 0) -> np.ndarray:
         if (self.gamma, self.shading, self.noise) == (1, 0, 0):
             return planes
         planes -= black_level(planes)
@@ -144,7 +156,7 @@ class AlteredView(ImageTransformer):
             light = down[:, None] + 2 / 3 * np.cos(3 * across)
             planes *= np.exp(min(self.shading, 10 * contrast) * light)
         if self.noise:
-            grain = np.random.default_rng(0).standard_normal(planes.shape[1:], np.float32)
+            grain = np.random.default_rng(seed).standard_normal(planes.shape[1:], np.float32)
             planes += min(self.noise, 2 * contrast) * grain
         return np.maximum(planes, 0, out=planes)
 
@@ -153,3 +165,24 @@ def _is_enough(remains: np.ndarray, has_data: np.ndarray) -> bool:
     """Say whether a view keeps a fair share of data, and a pixel whose neighbours all have it."""
     is_fair = remains.mean() >= _SMALLEST_SHARE * has_data.mean()
     return bool(is_fair and counted_pixels(remains).any())
+
+
+def recommended_views() -> list[AlteredView]:
+    """Return the 15 views that the recommended classifier trains on."""
+    return [
+        AlteredView(0.35),
+        AlteredView(0.5),
+        AlteredView(0.7),
+        AlteredView(1.4, position=0),
+        AlteredView(2, position=1, noise=0.008),
+        AlteredView(2.8, position=0.2, noise=0.008),
+        AlteredView(1.2, stretch=0.5),
+        AlteredView(0.6, stretch=2),
+        AlteredView(crop=0.25, position=0.3),
+        AlteredView(crop=0.6, position=0, gamma=0.7),
+        AlteredView(crop=0.6, position=1, gamma=1.4),
+        AlteredView(crop=0.8, position=0, warmth=0.1),
+        AlteredView(crop=0.8, position=1, warmth=-0.1),
+        AlteredView(shading=0.3),
+        AlteredView(noise=0.04),
+    ]

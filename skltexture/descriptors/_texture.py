@@ -14,14 +14,26 @@ from .._input.limits import MIN_TEXTURE_SIDE
 from .._input.units import black_level
 from .._operators.filters import TIE, moments, standardize
 from .._operators.holes import bounding_box, counted_pixels
+from .._operators.outliers import tame_picture
 from .._operators.pyramid import counted_octaves, octaves
 from .._running.stream import Stream
+from . import _texture_bands as _bands
 from . import _texture_color as _color
 from . import _texture_jet as _jet
 from . import _texture_periodicity as _periodicity
 
-PARTS = ("contrast", "shape", "correlation", "orientation", "periodicity", "hue", "color")
+PARTS: tuple[str, ...] = (
+    "contrast",
+    "shape",
+    "correlation",
+    "orientation",
+    "periodicity",
+    "hue",
+    "color",
+)
+PARTS += ("spectrum", "bands")  # These have columns only for stacks.
 
+_WEIGHTS = {"hue": 0.5, "color": 1.5}  # Chosen on USPTex. The other parts weigh 1.
 _MAX_OCTAVES = 10
 _COARSEST_SIDE = 20  # An octave that is any smaller has too few pixels for its statistics.
 _IMAGES_MEASURED = 15
@@ -48,16 +60,19 @@ class TextureFeatures(FeatureExtractor):
     - ``"periodicity"``: how peaked the spectrum is, and the range of the autocorrelation.
     - ``"hue"``: a histogram of chroma.
     - ``"color"``: chroma's mean and spread, and its correlation with lightness.
+    - ``"spectrum"``: how bright each band of a stack is beside the others.
+    - ``"bands"``: the correlation of each two bands, overall and in fine detail.
 
-    The last two are zero for grey images. Zero is taken as black, or the lowest pixel if that is
-    negative. Pixels next to missing data are not counted. Images need 16 x 16 pixels.
+    The first five describe each band. ``"hue"`` and ``"color"`` are zero for grey images, and only
+    stacks have the last two. Zero is taken as black, or the lowest pixel if that is negative. Wild
+    pixels, and those next to missing data, are not counted. Images need 16 x 16 pixels.
 
     Parameters
     ----------
     n_octaves : int or "auto", default=4
         How many sizes to describe, from 1 to 10. With "auto", `fit` takes as many as leave a
         typical training image 20 pixels a side, and at least 2.
-    parts : list of str, default=all seven
+    parts : list of str, default=all nine
         The parts to return, in this order.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
@@ -127,31 +142,56 @@ class TextureFeatures(FeatureExtractor):
     def _octave_count(self) -> int:
         return self.n_octaves_ if self._learns else int(self.n_octaves)
 
+    def get_feature_blocks(self) -> list[tuple[str, int, float]]:
+        """Return each part's name, number of columns and weight, in the columns' order.
+
+        `TextureClassifier` gives each block a share of the distance between images by its weight.
+        """
+        self._check_ready()
+        names = self._part_names([""] * getattr(self, "n_planes_in_", 1))
+        blocks = [(part, len(names[part]), _WEIGHTS.get(part, 1.0)) for part in self.parts]
+        return [block for block in blocks if block[1]] * self._n_bands_in()
+
     def _transform_picture(self, picture: Picture) -> np.ndarray:
+        picture = _without_wild_pixels(picture)
         planes = [_grey_parts(plane, self._octave_count()) for plane in picture.planes]
-        colors = _color.color_parts(picture) if {"hue", "color"} & set(self.parts) else {}
+        whole = _color.color_parts(picture) if {"hue", "color"} & set(self.parts) else {}
+        if {"spectrum", "bands"} & set(self.parts):
+            whole |= _bands.band_parts(picture.planes)
         return np.concatenate(
             [
                 values[part].ravel()
                 for part in self.parts
-                for values in ([colors] if part in colors else planes)
+                for values in ([whole] if part in whole else planes)
             ]
         )
 
     def _names_out(self, planes: list[str]) -> list[str]:
+        names = self._part_names(planes)
+        return [f"{part}_{name}" for part in self.parts for name in names[part]]
+
+    def _part_names(self, planes: list[str]) -> dict[str, list[str]]:
         levels = [
             f"{plane}_octave{octave}" for plane in planes for octave in range(self._octave_count())
         ]
         names = {
             part: [f"{level}_{name}" for level in levels for name in per_octave]
             for part, per_octave in _octave_names().items()
-        } | _color.color_names()
-        return [f"{part}_{name}" for part in self.parts for name in names[part]]
+        }
+        return names | _color.color_names() | _bands.band_names(planes)
 
 
 def _side(picture: Picture) -> float:
     """Return the side of a square with as many pixels as have data."""
     return math.sqrt(np.count_nonzero(~np.isnan(picture.planes[0])))
+
+
+def _without_wild_pixels(picture: Picture) -> Picture:
+    """Mark wild pixels as missing. Merely clipped, they would still be wild in the colours."""
+    tamed = tame_picture(picture).planes
+    if tamed is picture.planes:
+        return picture
+    return picture._replace(planes=np.where(tamed == picture.planes, tamed, np.nan), has_holes=True)
 
 
 def _grey_parts(plane: np.ndarray, n_octaves: int) -> dict[str, np.ndarray]:

@@ -8,7 +8,8 @@ import sklearn
 from PIL import Image
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import make_union
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -112,12 +113,16 @@ def test_flat_and_masked_training_images():
     assert model.predict([np.full((50, 40), 7), TESTS[1], TESTS[0]]).tolist() == list("fgb")
 
 
-def test_shuffled_labels_give_unsure_probabilities(rng):
+def test_shuffled_labels_give_a_warning_and_unsure_probabilities():
     crops = [
         PHOTOS[1][row : row + 32, column : column + 32]
         for row, column in 32 * np.indices((8, 8)).reshape(2, -1).T
     ]
-    model = make_texture_classifier().fit(crops[:48], rng.permutation(48) % 2)
+    with pytest.warns(UserWarning, match="near the 50% of chance"):
+        model = make_texture_classifier().fit(
+            crops[:48], np.random.default_rng(1).permutation(48) % 2
+        )
+    assert model.held_out_accuracy_ < 0.65
     assert model.predict_proba(crops[48:]).max(axis=1).mean() < 0.7
 
 
@@ -128,6 +133,7 @@ def test_groups_change_confidence_and_no_label(tiles):
     np.testing.assert_array_equal(grouped.predict(images[:, ::-1]), plain.predict(images[:, ::-1]))
 
 
+@pytest.mark.filterwarnings("ignore:Held-out")
 def test_parameters_can_be_searched(tiles):
     grid = {"features__parts": [["hue"], ["contrast", "shape"]], "ridge__alpha": [0.1]}
     search = GridSearchCV(make_texture_classifier(), grid, cv=2, error_score="raise").fit(*tiles)
@@ -135,10 +141,30 @@ def test_parameters_can_be_searched(tiles):
     assert search.best_score_ > 0.8
 
 
+def test_no_arguments_give_the_recommended_classifier(model):
+    plain = TextureClassifier()
+    np.testing.assert_array_equal(
+        plain.fit(TRAIN, NAMES).predict_proba(TESTS), model.predict_proba(TESTS)
+    )
+    plain.set_params(features__n_octaves=2, ridge__gamma=0.5).fit(TRAIN, NAMES)
+    assert (plain.features_.n_octaves_, plain.ridge_.gamma) == (2, 0.5)
+
+
+def test_a_union_keeps_declared_blocks_and_their_weights():
+    scaled = make_pipeline(TextureFeatures(2), StandardScaler(with_std=False))
+    union = make_union(scaled, LETRISTHistogram(), VarianceLBPHistogram())
+    images = [np.dstack([image, image.T, image[::-1]]) for image in TRAIN]
+    model = TextureClassifier(union, views=[], block_weights={"shape": 3, "letristhistogram": 2})
+    scaler = model.set_params(squeeze=0).fit(images, NAMES).scaler_
+    variances = scaler.transform(model.features_.transform(images)).var(axis=0)
+    totals = pd.Series(variances).groupby(scaler.blocks).sum()
+    assert len(totals) == 9
+    names = ["pipeline__contrast", "pipeline__shape", "pipeline__hue", "letristhistogram"]
+    np.testing.assert_allclose(totals[[*names, "variancelbphistogram"]], [1, 3, 0.5, 2, 1])
+
+
 def test_other_features():
-    union = make_union(TextureFeatures(2), LETRISTHistogram(), VarianceLBPHistogram())
-    model = TextureClassifier(union, views=[AlteredView(0.5)]).fit(TRAIN, NAMES)
-    assert len(set(model.scaler_.blocks)) == 3
+    model = TextureClassifier(LETRISTHistogram(), views=[AlteredView(0.5)]).fit(TRAIN, NAMES)
     assert model.predict(TESTS).tolist() == NAMES
 
 
@@ -158,9 +184,9 @@ class OnRows(TextureClassifier):
     def fit(self, X, y):
         return super().fit(self._images(X, reset=True), y)
 
-    def predict_proba(self, X):
+    def assess(self, X):
         check_is_fitted(self)
-        return super().predict_proba(self._images(X, reset=False))
+        return super().assess(self._images(X, reset=False))
 
     def _images(self, X, reset):
         rows = np.tanh(validate_data(self, X, reset=reset, dtype=float) / 2)
@@ -173,8 +199,9 @@ class OnRows(TextureClassifier):
         return tags
 
 
+@pytest.mark.filterwarnings("ignore:Held-out")
 def test_scikit_learn_checks():
-    assert len(check_estimator(OnRows(Columns()), on_skip=None)) >= 50
+    assert len(check_estimator(OnRows(Columns(), views=[]), on_skip=None)) >= 50
 
 
 @pytest.mark.parametrize(
@@ -184,7 +211,9 @@ def test_scikit_learn_checks():
         ({}, None, "y is None"),
         ({}, [0.5, 1.5, 2.5], "continuous"),
         ({"views": [0.5]}, NAMES, "AlteredView"),
-        ({"features": None}, NAMES, "features must be"),
+        ({"features": "lbp"}, NAMES, "features must be"),
+        ({}, ["a"] * 3, "one class.*DefectDetector"),
+        ({"leave_out": ["borders"]}, NAMES, "leave_out"),
         ({"ridge__alpha": 0}, NAMES, "alpha"),
         ({"block_weights": {"colour": 2}}, NAMES, "keys among"),
     ],

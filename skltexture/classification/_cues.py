@@ -1,0 +1,212 @@
+"""Direction, brightness and scale, for pairs of classes that texture alone does not tell apart.
+
+The features ignore these on purpose, and a few images often differ in them by accident. So a cue is
+used only for a pair that cross-validation confuses, and only on strong evidence. It then decides
+how the pair shares its probability, and leaves the other classes alone.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import linalg
+from scipy.sparse import coo_array, csgraph
+from scipy.special import logsumexp, softmax
+
+from .._input.images import Picture
+from .._input.units import black_level
+from .._operators.filters import gaussian_derivatives, moments, standardize
+from .._operators.holes import counted_pixels
+from .._operators.pyramid import halve
+from ._ridge import Trial, sample_evenly
+from ._scaling import BlockScaler
+from ._training import Training
+
+Rule = dict[str, Any]
+
+
+class _Test(NamedTuple):
+    """A cue that is read off the image, and the log odds against it before the readings."""
+
+    cue: str
+    columns: list[int]  # Of `read_cues`.
+    effect: float  # The prior variance of a real difference, over that of its estimate.
+    doubt: float
+    doubt_per_margin: float  # Texture that partly tells the pair apart speaks against a cue.
+    doubt_per_log_pairs: float  # Among many confused pairs, some differ by accident.
+
+
+# The doubts were set so that accidents cost KTH-TIPS2-a under a point on turned or darkened tests.
+_TESTS = (
+    _Test("brightness", [0], 30, 0, 6, 1),
+    _Test("direction", [1, 2], 100, 3.5, 14, 1.8),
+    _Test("direction", [3, 4], 100, 5, 14, 1.8),  # Of a weave or a grid, which has two.
+)
+_CONFUSED = 0.4  # The held-out margin of a pair's scores. It is 1 for classes that are far apart.
+_MAX_PAIRS = 50
+_NOISE = 0.1  # No reading is taken to be steadier than this, unless many images show it.
+_ISOTROPIC = 0.2  # Agreement of directions well above this counts as full, so only angles matter.
+_ZOOM_DOUBT = 3.0  # In standard errors.
+_ZOOM_IMAGES = 40
+_ZOOM_RIDGE = 0.02
+_TEXTURE_SHARE = 0.3  # How much texture still counts within a pair that has a cue.
+_TAILS = 4  # Degrees of freedom. An image far from both classes gets no strong verdict.
+_BIT_DEPTHS = math.log(256)
+
+
+def read_cues(picture: Picture) -> np.ndarray:
+    """Return the log brightness, and the mean of edges at two and at four times their angles."""
+    plane = picture.planes.mean(axis=0)
+    brightness = math.log(max(moments(plane)[0] - black_level(plane), 1e-30))
+    across, down = gaussian_derivatives(halve(standardize(plane)), 1.0, 3)[:2]
+    gradients = (across + 1j * down)[counted_pixels(plane[::2, ::2] == plane[::2, ::2])]
+    lengths = abs(gradients) + 1e-9
+    doubled = (gradients / lengths) ** 2
+    means = np.array([lengths @ doubled, lengths @ doubled**2], complex) / (lengths.sum() + 1e-9)
+    return np.append(brightness, (means / (abs(means) + _ISOTROPIC)).view(float))
+
+
+def find_rules(training: Training, trial: Trial, scaler: BlockScaler) -> list[Rule]:
+    """Return a rule for each confused pair of classes that some cue tells apart."""
+    margins = _margins(trial.scores, training.classes[trial.rows])
+    pairs = np.argwhere(np.triu(margins < _CONFUSED, 1))
+    log_pairs = math.log(np.count_nonzero(margins[*pairs.T] < 0.75 * _CONFUSED) or 1)
+    rules = []
+    for pair in pairs[np.argsort(margins[*pairs.T])[:_MAX_PAIRS]]:
+        margin = max(margins[*pair], -0.1)
+        candidates = []
+        for test in _TESTS:
+            evidence, rule = _compare(training, pair, test)
+            doubt = test.doubt + test.doubt_per_margin * margin
+            candidates.append((evidence - doubt - test.doubt_per_log_pairs * log_pairs, rule))
+        odds, rule = max(candidates, key=lambda candidate: candidate[0])
+        if odds <= 0:
+            errors, rule = _compare_scale(training, pair, scaler)
+            odds = errors - _ZOOM_DOUBT - 0.7 * log_pairs
+        if odds > 0:
+            rules.append(rule | {"pair": pair.tolist()})
+    return rules
+
+
+def apply_rules(
+    rules: list[Rule], logits: np.ndarray, table: np.ndarray, readings: np.ndarray | None
+) -> np.ndarray:
+    """Turn logits, (n, n_classes), into probabilities that heed the rules."""
+    probabilities = softmax(logits, axis=1)
+    if not rules:
+        return probabilities
+    pairs = np.array([rule["pair"] for rule in rules])
+    links = coo_array((np.ones(len(pairs)), pairs.T), shape=(logits.shape[1],) * 2)
+    families = csgraph.connected_components(links, directed=False)[1]
+    for family in np.unique(families[pairs]):
+        members = np.flatnonzero(families == family)
+        odds = logits[:, members, None] - logits[:, None, members]  # Of each against each.
+        for rule in (rule for rule in rules if families[rule["pair"][0]] == family):
+            first, second = map(members.tolist().index, rule["pair"])
+            odds[:, first, second] *= _TEXTURE_SHARE
+            odds[:, first, second] += _log_odds(rule, table, readings)
+            odds[:, second, first] = -odds[:, first, second]
+        # Pairwise coupling: a class's share is 1 over the sum of the odds against it.
+        shares = softmax(-logsumexp(-odds, axis=2), axis=1)
+        probabilities[:, members] = shares * probabilities[:, members].sum(axis=1, keepdims=True)
+    return probabilities
+
+
+def _margins(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Return by how much each two classes' images prefer their own. NaN if one has none."""
+    n_classes = scores.shape[1]
+    means = np.zeros((n_classes, n_classes))
+    np.add.at(means, classes, scores)
+    counts = np.bincount(classes, minlength=n_classes)
+    means /= np.where(counts, counts, np.nan)[:, None]
+    # A rare class's scores are raised, which must not pass for a wide margin.
+    leads = np.minimum(means.diagonal()[:, None] - means, 1)
+    return (leads + leads.T) / 2
+
+
+def _compare(training: Training, pair: np.ndarray, test: _Test) -> tuple[float, Rule]:
+    """Return the log Bayes factor for two means against one, under Zellner's g-prior."""
+    readings = training.readings()[:, test.columns]
+    if test.cue == "brightness":
+        readings = _in_units_of(readings[training.classes == pair[0]][0], readings)
+    sides = []
+    for index in pair:  # Images of one group are no independent evidence.
+        is_member = training.classes == index
+        group = np.unique(training.groups[is_member], return_inverse=True)[1]
+        sums = np.array([np.bincount(group, column) for column in readings[is_member].T]).T
+        sides.append(sums / np.bincount(group)[:, None])
+    centers = np.array([side.mean(axis=0) for side in sides])
+    n_first, n_second = map(len, sides)
+    count = n_first + n_second
+    size = len(test.columns)
+    within = sum(len(side) * side.var(axis=0).sum() for side in sides) + 4 * size * _NOISE**2
+    between = n_first * n_second / count * ((centers[0] - centers[1]) ** 2).sum()
+    fit = math.log((within + between) / (within + between / (1 + test.effect)))
+    evidence = size / 2 * ((count - 1) * fit - math.log(1 + test.effect))
+    variance = float(within / (size * max(count - 2, 1)))
+    rule = {"cue": test.cue, "columns": test.columns, "centers": centers, "variance": variance}
+    return evidence, rule
+
+
+def _compare_scale(training: Training, pair: np.ndarray, scaler: BlockScaler) -> tuple[float, Rule]:
+    """Return the gap in scale between two classes, in standard errors, and a rule to measure it.
+
+    The zoomed views show how the features change with scale. A linear model of the log zoom is
+    fitted to them, with an unknown step between the classes, by generalised least squares.
+    """
+    views = [
+        index
+        for index, view in enumerate(training.views)
+        if view.stretch == 1 and 0.6 < view.zoom < 1.6
+    ]
+    zooms = np.log([1] + [training.views[index].zoom for index in views])
+    images = training.viewed[np.isin(training.classes[training.viewed], pair)]
+    images = images[sample_evenly(training.classes[images], _ZOOM_IMAGES)]
+    if not zooms.any() or len(images) < 4:
+        return 0, {}
+    rows = np.concatenate([images, *(training.rows_of(images, view) for view in views)])
+    center = training.table[rows].mean(axis=0, dtype=np.float64)
+    scaled = (training.table[rows] - center) * scaler.gain_
+    gram = scaled @ scaled.T
+    unit = gram.trace() / len(gram) or 1
+    inverse = linalg.inv(gram / unit + 10 + _ZOOM_RIDGE * np.eye(len(gram)))  # 10 is an intercept.
+
+    signs = np.tile(np.where(training.classes[images] == pair[0], 1, -1), len(zooms))
+    targets = np.repeat(zooms, len(images))
+    precision = signs @ inverse @ signs
+    half_step = -(signs @ inverse @ targets) / precision
+    targets = targets + half_step * signs
+    dual = inverse @ targets
+    error = math.sqrt(targets @ dual / len(dual) / precision)
+    # Leaving out a group's rows has a closed form. The first of them are its images themselves.
+    groups = np.tile(training.groups[images], len(zooms))
+    misses = [
+        linalg.solve(inverse[np.ix_(own, own)], dual[own])[: len(own) // len(zooms)]
+        for own in (np.flatnonzero(groups == group) for group in np.unique(groups))
+    ]
+    weights = scaler.gain_ * (scaled.T @ dual) / unit
+    return abs(half_step) / error * math.sqrt(len(misses) / len(images)), {
+        "cue": "scale",
+        "weights": weights,
+        "intercept": float(10 * dual.sum() - center @ weights),
+        "centers": np.array([[half_step], [-half_step]]),
+        "variance": float(np.mean(np.concatenate(misses) ** 2)) + 1e-6,
+    }
+
+
+def _log_odds(rule: Rule, table: np.ndarray, readings: Any) -> np.ndarray:
+    """Return the log odds of a pair's first class, by Student's t around each class's center."""
+    if rule["cue"] == "scale":
+        values = (table @ rule["weights"] + rule["intercept"])[:, None]
+    else:
+        values = readings[:, rule["columns"]]
+    if rule["cue"] == "brightness":
+        values = _in_units_of(rule["centers"].mean(), values)
+    squares = ((values[:, None] - rule["centers"]) ** 2).sum(axis=2) / rule["variance"]
+    first, second = np.log1p(squares / _TAILS).T
+    return (_TAILS + values.shape[1]) / 2 * (second - first)
+
+
+def _in_units_of(reference: Any, brightness: np.ndarray) -> np.ndarray:
+    """Undo factors of about 256 in log brightness, which come from 16 bits, or floats up to 1."""
+    return brightness - _BIT_DEPTHS * np.round((brightness - reference) / _BIT_DEPTHS)

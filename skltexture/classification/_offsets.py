@@ -1,0 +1,78 @@
+"""Telling a camera's offset from a brighter exposure, by the training images' grey levels.
+
+Texture is measured against the brightness, so an offset makes it look faint. One image cannot say
+whether it is faint or offset. But a gain that raises the level raises the spread with it.
+"""
+
+import numpy as np
+
+from .._input.images import Picture
+from .._operators.levels import measure_levels
+from .._running.stream import Stream
+
+_GAP = 1.5  # The factor by which an image must lie clear of the others to be offset from them.
+# These two told offsets of 200 and 1000 from gains of 4 and 16 best, on NEU and KTH-TIPS2-a.
+_LEANING = 0.2
+_SPREAD_WEIGHT = 0.15
+
+
+def grey_levels(images: Stream) -> np.ndarray:
+    """Return each image's `Levels` up to the spread, and then the gap between its grey levels."""
+    return np.array(images.map(_grey_levels))
+
+
+def _grey_levels(picture: Picture) -> list[float]:
+    if min(picture.planes.shape[1:]) < 2:
+        return [np.nan] * 5
+    stored = picture.planes[0] if picture.rgb is None else picture.rgb[..., 1]
+    values = np.unique(stored[:: 1 + len(stored) // 32, :: 1 + stored.shape[1] // 32])
+    gap = np.fmin.reduce(np.diff(values.astype(float)), initial=np.inf)
+    return [*np.mean([measure_levels(plane)[:4] for plane in picture.planes], axis=0), gap]
+
+
+def usual_levels(levels: np.ndarray) -> dict[str, float] | None:
+    """Sum up the training images' levels. If only some of them are offset, leave those out."""
+    levels = levels[~np.isnan(levels[:, 1])]
+    if not len(levels):
+        return None
+    levels = levels[np.argsort(levels[:, 1])]
+    lows, medians, highs, spreads, _ = levels.T
+    raised_from = np.inf
+    for start in np.flatnonzero(lows[1:] > _GAP * np.maximum.accumulate(highs)[:-1]) + 1:
+        white = _white(highs[:start].max())
+        is_apart = lows[start:].min() > white >= (highs[start:].max() - lows[start:].min()) / _GAP
+        gain = np.median(medians[start:]) / max(np.median(medians[:start]), 1e-30)
+        if is_apart and np.median(spreads[start:]) < np.sqrt(gain) * np.median(spreads[:start]):
+            raised_from = white
+            lows, medians, highs, spreads, _ = levels[:start].T
+            break
+    return {
+        "lowest": float(lows.min()),
+        "typical": float(np.median(medians)),
+        "brightest": float(medians.max()),
+        "white": _white(highs.max()),
+        "spread": float(np.median(spreads)),
+        "raised_from": float(raised_from),  # Training images with a higher median were offset.
+    }
+
+
+def offset_odds(levels: np.ndarray, usual: dict[str, float]) -> np.ndarray:
+    """Return what the levels add to the familiarity of each image without an offset.
+
+    It is -inf unless an image lies outside the training images' range, and would fit inside.
+    """
+    lows, medians, highs, spreads, gaps = levels.T
+    is_raised = (highs > usual["white"]) & (medians > usual["brightest"])
+    is_lowered = (_GAP * highs < usual["lowest"]) | ((lows < 0) & (usual["lowest"] >= 0))
+    fits = (spreads > usual["spread"] / 20) & (highs - lows <= usual["white"])
+    fits &= gaps <= _GAP * usual["white"] / 255  # A gain would have spread the grey levels apart.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        if_offset = np.log(spreads / usual["spread"])
+        if_gain = if_offset - np.log(abs(medians / usual["typical"]))
+        odds = _LEANING + _SPREAD_WEIGHT * (if_gain**2 - if_offset**2)
+    return np.where(fits & (is_raised | is_lowered), np.nan_to_num(odds, nan=0, posinf=0), -np.inf)
+
+
+def _white(highest: float) -> float:
+    """Return 1, or the top of the fewest bits from 8 up that hold a value."""
+    return 1.0 if highest <= 1 else max(float(2 ** np.ceil(np.log2(highest + 1)) - 1), 255.0)
