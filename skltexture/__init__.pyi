@@ -9,6 +9,7 @@ from .classification import KernelRidgeClassifier as KernelRidgeClassifier
 from .classification import TextureClassifier as TextureClassifier
 from .classification import chi2_distances as chi2_distances
 from .classification import make_texture_classifier as make_texture_classifier
+from .classification import select_examples as select_examples
 from .classification import surface_mask as surface_mask
 from .compose import Preprocessed as Preprocessed
 from .decomposition import BEMDDecomposer as BEMDDecomposer
@@ -32,6 +33,7 @@ from .descriptors import MR8TextonHistogram as MR8TextonHistogram
 from .descriptors import MRELBPHistogram as MRELBPHistogram
 from .descriptors import MultiscalePatternHistogram as MultiscalePatternHistogram
 from .descriptors import PCAPatternMap as PCAPatternMap
+from .descriptors import PixelFeatures as PixelFeatures
 from .descriptors import TextureFeatures as TextureFeatures
 from .descriptors import VarianceLBPHistogram as VarianceLBPHistogram
 from .descriptors import lbp_map as lbp_map
@@ -46,8 +48,13 @@ from .pipeline import Batched as Batched
 from .pipeline import ImagePipeline as ImagePipeline
 from .preprocessing import ImagePreprocessor as ImagePreprocessor
 from .recipes import make_vsbemd_lbp as make_vsbemd_lbp
+from .segmentation import PixelClassifier as PixelClassifier
 from .segmentation import TextureSegmenter as TextureSegmenter
+from .segmentation import area_fractions as area_fractions
+from .segmentation import class_iou as class_iou
+from .segmentation import cross_val_iou as cross_val_iou
 from .segmentation import make_pattern_segmenter as make_pattern_segmenter
+from .segmentation import mean_iou as mean_iou
 from .segmentation import segmentation_accuracy as segmentation_accuracy
 from .segmentation import window_histograms as window_histograms
 

@@ -25,7 +25,7 @@ def _segmenter_from_0(state: State) -> None:
         return
     descriptors = state.pop("descriptors_")
     edges = state.pop("bin_edges_")
-    white = state.pop("full_scale_")
+    white = state["full_scale_"]
     # Descriptors measured each image for itself, and the centres were fitted that way.
     local = _public("LocalFeatures")(descriptors or None, statistics="fit" if edges else "image")
     statistics: list[State] = [{} for _ in descriptors]

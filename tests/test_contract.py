@@ -109,7 +109,9 @@ def test_what_is_masked_has_no_effect(extractor, rng):
 def test_nothing_left_to_count_is_an_error(extractor):
     lone = np.full(IMAGE.shape, np.nan)
     images = [lone, np.where(np.indices(IMAGE.shape).sum(axis=0) == 0, 0.5, lone)]
-    counts_every_pixel = isinstance(extractor, skltexture.MultiscalePatternHistogram)
+    counts_every_pixel = isinstance(
+        extractor, skltexture.MultiscalePatternHistogram | skltexture.PixelFeatures
+    )
     for image in images[: 1 if counts_every_pixel else 2]:
         with pytest.raises(ValueError, match="Image 1"):
             extractor.transform([IMAGE, image])

@@ -55,7 +55,9 @@ def label_colours(n_labels: int) -> np.ndarray:
     return np.array(colours[:n_labels], np.uint8)
 
 
-def overlay(image: Any, labels: np.ndarray, alpha: float = 0.4) -> np.ndarray:
+def overlay(
+    image: Any, labels: np.ndarray, alpha: float = 0.4, colors: np.ndarray | None = None
+) -> np.ndarray:
     """Tint an image by its labels and outline the segments. Label -1 is left as it is."""
     shown = for_display(image)
     if labels.shape != shown.shape[:2] or labels.dtype.kind not in "iu":
@@ -63,7 +65,8 @@ def overlay(image: Any, labels: np.ndarray, alpha: float = 0.4) -> np.ndarray:
             f"labels must be integers of the image's shape, {shown.shape[:2]}. Got "
             f"{labels.dtype} of shape {labels.shape}."
         )
-    tint = label_colours(max(int(labels.max()) + 1, 1))[labels.clip(0)]
+    colors = label_colours(max(int(labels.max()) + 1, 1)) if colors is None else colors
+    tint = colors[labels.clip(0)]
     weight = np.where(find_boundaries(labels), np.float32(1), np.float32(alpha)) * (labels >= 0)
     shown[..., :3] = shown[..., :3] * (1 - weight[..., None]) + tint * weight[..., None] + 0.5
     return shown
