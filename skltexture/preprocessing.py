@@ -9,7 +9,7 @@ from ._base import ImageTransformer
 from ._checks import check_real, is_integer, is_sequence
 from ._input.images import Picture
 from ._input.shapes import MAX_CHANNELS, stack_shape
-from ._input.units import white_level
+from ._input.units import has_own_units, white_level
 from ._operators.resampling import rescale
 from ._running.stream import Stream
 
@@ -22,7 +22,8 @@ class ImagePreprocessor(ImageTransformer):
     """Cut margins off each image, then rescale it with anti-aliasing.
 
     Colour stays colour, and a stack stays a stack. A rescaled image is floating point, so that
-    nothing is rounded, and NaN wherever missing data would have gone into a pixel.
+    nothing is rounded, but keeps its units: 8 bits still run up to 255, and a later ``step`` or
+    ``data_range`` means what it did. It is NaN wherever missing data would have gone into a pixel.
 
     Parameters
     ----------
@@ -82,7 +83,7 @@ class ImagePreprocessor(ImageTransformer):
         return list(crop) if is_sequence(crop) else [crop] * 4
 
     def _learn(self, images: Stream, y: Any) -> None:
-        self.white_ = images.take([0]).map(white_level)[0]
+        self.white_ = images.take([0]).map(_known_white)[0]
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         rows, columns = self._window(*picture.planes.shape[1:])
@@ -125,8 +126,13 @@ class ImagePreprocessor(ImageTransformer):
         return slice(top, height - bottom), slice(left, width - right)
 
     def _gain(self, picture: Picture) -> float:
-        fitted, own = getattr(self, "white_", None), white_level(picture)
+        fitted = getattr(self, "white_", None)
+        own = _known_white(picture)
         return fitted / own if fitted and own else 1.0
+
+
+def _known_white(picture: Picture) -> float | None:
+    return None if has_own_units(picture) else white_level(picture)
 
 
 def _is_margin(value: Any) -> bool:

@@ -102,13 +102,17 @@ def test_a_stack_stays_one_whatever_shape_a_step_gives_it(rng):
 
 
 @pytest.mark.parametrize("n_channels", [2, 4])
-@pytest.mark.parametrize("kind", ["plain", "saturated", "sparse", "dim", "signed"])
+@pytest.mark.parametrize(
+    "kind", ["plain", "saturated", "sparse", "dim", "signed", "smooth", "two levels"]
+)
 def test_a_last_band_is_never_taken_for_alpha(n_channels, kind, gravel):
     last = {
         "plain": gravel[::-1],
         "saturated": np.clip(gravel * 2.0, 0, 255).astype(np.uint8),
         "sparse": np.clip(gravel * 6.0 - 1000, 0, 255).astype(np.uint8),
         "dim": gravel // 64,
+        "smooth": np.broadcast_to(np.uint8([0, 90, 200, 255, 200, 90] * 20), gravel.shape),
+        "two levels": (gravel > 128) * np.uint8(40),
         "signed": gravel / 255 - 0.5,
     }[kind]
     image = np.dstack([gravel] * (n_channels - 1) + [last])
@@ -128,3 +132,8 @@ def test_true_alpha_works_with_soft_edges(softness, white, gravel):
     for n_colors in 1, 3:
         picture = as_picture(np.dstack([gravel] * n_colors + [alpha]))
         assert_array_equal(picture.planes[0], np.where(alpha > 0, gravel, np.nan))
+
+
+def test_alpha_that_was_resampled_is_still_alpha(gravel, rng):
+    rgba = np.dstack([gravel / 255] * 3 + [1 + rng.normal(0, 1e-7, gravel.shape)])
+    assert_array_equal(as_picture(rgba).planes[0], gravel / 255)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from skltexture._input.labels import as_labels, read_labels
@@ -192,3 +192,34 @@ def test_what_cannot_be_labels_is_named(tmp_path, gravel):
         read_labels([REGIONS], unlabeled="none")
     Image.fromarray((STROKES > 0) * np.uint8(255)).save(tmp_path / "mask.jpg")
     assert_array_equal(read_labels([tmp_path / "mask.jpg"])[0], (STROKES > 0) * 255)
+
+
+def drawn(canvas, width, opacity=255):
+    """Draw three strokes that cross, with the smooth edges of an editor's brush."""
+    image = Image.new("RGBA", (160, 160), canvas)
+    paths = [(9, 20, 80, 61, 150, 33), (30, 8, 57, 90, 41, 150), (70, 140, 100, 97, 153, 121)]
+    for color, path in zip(COLORS.tolist(), paths, strict=True):
+        cover = Image.new("L", (640, 640))
+        ImageDraw.Draw(cover).line([4 * place for place in path], opacity, 4 * width)
+        stroke = Image.new("RGBA", image.size, tuple(color))
+        stroke.putalpha(cover.reduce(4))
+        image.alpha_composite(stroke)
+    return image
+
+
+@pytest.mark.parametrize("width", [1, 3, 9])
+def test_drawn_strokes_give_their_paints_or_an_error(width):
+    for opacity in 255, 128:
+        layer = drawn((0, 0, 0, 0), width, opacity)
+        assert_array_equal(read_labels([layer]).colors, COLORS)
+    if width == 1:
+        with pytest.raises(ValueError, match="hard brush"):
+            read_labels([drawn("white", width)], unlabeled="white")
+    else:
+        assert_array_equal(read_labels([drawn("white", width)], unlabeled="white").colors, COLORS)
+
+
+def test_an_outline_one_pixel_wide_is_a_class():
+    labels = (STROKES >= 0) * 2
+    labels[ndimage.binary_dilation(labels) & (labels == 0)] = 1
+    assert_array_equal(read_labels([COLORS[labels]], unlabeled=-1)[0], labels)

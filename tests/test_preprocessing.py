@@ -8,7 +8,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from skltexture import VarianceLBPHistogram
+from skltexture import HaralickFeatures, VarianceLBPHistogram
 from skltexture._operators.resampling import rescale
 from skltexture.preprocessing import ImagePreprocessor
 
@@ -90,6 +90,19 @@ def test_one_picture_is_rescaled_alike_however_it_is_stored(gravel):
         [prepare(image, scale=0.7) for image in stored]
     )
     assert abs(features - features[0]).sum(axis=1).max() < 0.001
+
+
+@pytest.mark.parametrize("gain", [np.uint8(1), np.uint16(16), np.float32(1), 1 / 255])
+def test_rescaling_changes_no_unit(gain, gravel):
+    doubled = (gravel * gain).repeat(2, axis=0).repeat(2, axis=1)
+    halved = prepare(doubled, scale=0.5)
+    assert halved.mean() == pytest.approx(doubled.mean(), rel=1e-3)
+    by_hand = rescale(doubled.astype(halved.dtype), 0.5)
+    for step in (
+        HaralickFeatures(data_range=255 * float(gain)),
+        VarianceLBPHistogram(step=float(4 * gain)),
+    ):
+        np.testing.assert_array_equal(step.transform([halved]), step.transform([by_hand]))
 
 
 def test_it_is_searchable(tiles):

@@ -221,6 +221,19 @@ def test_the_advice_on_several_pages_works(name, tmp_path):
         assert VarianceLBPHistogram().fit(images).n_planes_in_ == len(expected)
 
 
+def test_the_advice_on_a_cube_with_its_bands_last_works(tmp_path, rng):
+    path = tmp_path / "cube.tif"
+    cube = rng.integers(256, size=(80, 80, 50), dtype=np.uint8)
+    path.write_bytes(written(cube))
+    with pytest.raises(ValueError, match="bands last") as error:
+        read_image(path)
+    (image,) = eval(
+        re.findall(r"\[numpy.*\]", str(error.value))[0],
+        {"numpy": np, "tifffile": tifffile, "path": path},
+    )
+    assert_array_equal(last(as_picture(image).planes), cube)
+
+
 def part_of_ome_set(own, pages):
     """One file of a set of 2 channels at 2 times, which holds the (channel, time) pairs ``own``."""
     entries = "".join(

@@ -1,10 +1,13 @@
 """Transparency and the other ways to say "no data", and how alpha is told from one more band."""
 
+import math
+
 import numpy as np
 
 from .shapes import has_channels
 
 _WHITES = (1, 255, 65535)
+_ROUNDING = 0.02  # Resampling and editors leave opaque pixels a little off white.
 # Noise blurred by 2 pixels has a peak or a pit at 2% of its pixels, and a soft edge has none.
 _MIN_SHARE_OF_PEAKS = 0.002
 # A disc 40 pixels wide whose edge is blurred by 3 pixels has 5 soft pixels to an opaque one.
@@ -18,30 +21,32 @@ def has_alpha(shape: tuple[int, ...]) -> bool:
 
 def is_textured(channel: np.ndarray) -> bool:
     """Say whether a channel rises and falls like a measurement, as no alpha channel does."""
-    soft = _soft_pixels(channel)
+    channel = np.ascontiguousarray(channel)
+    _, soft = _opaque_and_soft(channel)
     if not soft.any():
         return False
-    center = channel[1:-1, 1:-1]
-    sides = channel[:-2, 1:-1], channel[2:, 1:-1], channel[1:-1, :-2], channel[1:-1, 2:]
+    center, *sides = _center_and_sides(channel)
     peaks = np.logical_and.reduce([center > side for side in sides])
     pits = np.logical_and.reduce([center < side for side in sides])
     n_peaks = np.count_nonzero((peaks | pits) & soft[1:-1, 1:-1])
-    n_visible = np.count_nonzero(channel)
-    return bool(n_peaks > _MIN_SHARE_OF_PEAKS * n_visible)
+    return bool(n_peaks > _MIN_SHARE_OF_PEAKS * np.count_nonzero(channel))
 
 
 def check_alpha(array: np.ndarray) -> None:
     """Refuse an ``(H, W, 2)`` or ``(H, W, 4)`` array whose last channel may be a band.
 
-    Alpha is on or off, but for soft edges between the two.
+    Alpha is constant, or it is 0 or white but for soft edges between the two.
     """
-    channel = np.asarray(array)[..., -1]
-    n_soft = np.count_nonzero(_soft_pixels(channel))
-    if not n_soft:
+    channel = np.ascontiguousarray(np.asarray(array)[..., -1])
+    if channel.min() == channel.max():
         return
-    top = np.fmax.reduce(channel, axis=None)
-    is_mostly_hard = n_soft <= _MAX_SOFT_PER_OPAQUE * np.count_nonzero(channel == top)
-    if not (float(top) in _WHITES and is_mostly_hard) or is_textured(channel):
+    opaque, soft = _opaque_and_soft(channel)
+    is_alpha = opaque.any()
+    if is_alpha and soft.any():
+        n_inside = np.count_nonzero(np.logical_and.reduce(_center_and_sides(opaque)))
+        is_alpha = np.count_nonzero(soft) <= _MAX_SOFT_PER_OPAQUE * n_inside
+        is_alpha = is_alpha and not is_textured(channel)
+    if not is_alpha:
         raise ValueError(
             f"The last of its {array.shape[2]} channels does not look like alpha. If the channels "
             "are bands, pass numpy.moveaxis(image, -1, 0). If it is alpha, turn it on or off with "
@@ -50,12 +55,12 @@ def check_alpha(array: np.ndarray) -> None:
 
 
 def with_hard_alpha(array: np.ndarray) -> np.ndarray:
-    """Make soft pixels opaque, so that any part of the image passes `check_alpha`."""
-    channel = np.asarray(array)[..., -1]
-    soft = _soft_pixels(channel)
-    if soft.any():
-        array = array.copy()
-        np.asarray(array)[..., -1][soft] = np.fmax.reduce(channel, axis=None)
+    """Make soft pixels opaque, so that the image and any part of it pass `check_alpha`."""
+    channel = np.ascontiguousarray(np.asarray(array)[..., -1])
+    if channel.min() == channel.max() or not _opaque_and_soft(channel)[1].any():
+        return array
+    array = array.copy()
+    np.asarray(array)[..., -1] = (channel != 0) * (255 if array.dtype == np.uint8 else 1)
     return array
 
 
@@ -85,7 +90,17 @@ def missing_pixels(array: np.ndarray) -> np.ndarray:
     return np.logical_or.reduce(missing, axis=tuple(range(missing.ndim - 2)))
 
 
-def _soft_pixels(channel: np.ndarray) -> np.ndarray:
-    """Return where a channel is neither 0 nor at its highest."""
-    channel = np.ascontiguousarray(channel)
-    return (channel != 0) & (channel < np.fmax.reduce(channel, axis=None))
+def _opaque_and_soft(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return where a channel is white, and where it is neither that nor 0."""
+    top = float(np.fmax.reduce(channel, axis=None))
+    is_white = any(abs(top - white) <= _ROUNDING * white for white in _WHITES)
+    floor = (1 - _ROUNDING) * top
+    if not is_white:
+        opaque = np.zeros(channel.shape, bool)
+    else:  # Integers are compared with a float several times as slowly.
+        opaque = channel >= (floor if channel.dtype.kind == "f" else math.ceil(floor))
+    return opaque, ~opaque & (channel != 0) & (channel == channel)
+
+
+def _center_and_sides(plane: np.ndarray) -> list[np.ndarray]:
+    return [plane[1:-1, 1:-1], plane[:-2, 1:-1], plane[2:, 1:-1], plane[1:-1, :-2], plane[1:-1, 2:]]

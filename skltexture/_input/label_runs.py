@@ -3,11 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from .marks import GREY_STEP, Marks, read_marks, unpack
 from .paints import paints_of_shades
 
 _MAX_LABEL = 2**31 - 1
+_MIN_PAINTED_GREY = 64  # Darker greys on a layer are numbers.
 _MIN_GREY_BLENDS = 8  # Fewer could be small classes that happen to lie between others.
 
 
@@ -60,7 +62,11 @@ def read_runs(item: Any, *, soft_greys: bool) -> Runs:
     image = _as_runs(marks.values, marks.missing)
     n_keys = int(np.count_nonzero(image.keys >= 0))
     may_be_soft = soft_greys and marks.values.dtype == np.uint8 and marks.palette is None
-    may_be_soft = may_be_soft and n_keys > _MIN_GREY_BLENDS and image.keys[-1] == 255
+    may_be_soft = (
+        may_be_soft
+        and (is_faint or n_keys > _MIN_GREY_BLENDS)
+        and image.keys[-1] >= (_MIN_PAINTED_GREY if is_faint else 255)
+    )
     if is_faint or may_be_soft or (marks.is_color and n_keys > 2):
         labels = _hardened(image, marks, may_be_soft, opacity if is_faint else None)
         image = _as_runs(labels, labels < 0)
@@ -92,7 +98,7 @@ def _as_runs(values: np.ndarray, missing: np.ndarray) -> Runs:
 def _hardened(image: Runs, marks: Marks, are_greys_soft: bool, opacity: Any) -> np.ndarray:
     """Give each blend its nearer paint, and drop the fainter half of a soft stroke."""
     shades = image.keys[image.keys >= 0]
-    codes = image.paint(np.cumsum(image.keys >= 0, dtype=np.int32) - 1)
+    codes = image.paint(np.cumsum(image.keys >= 0).astype(np.min_scalar_type(-len(shades) - 2)) - 1)
     tops = np.ones(len(shades) + 1)  # The last entry of each table is for code -1.
     if opacity is not None:
         opacity = np.nan_to_num(opacity / np.nanmax(opacity))
@@ -106,8 +112,9 @@ def _hardened(image: Runs, marks: Marks, are_greys_soft: bool, opacity: Any) -> 
         paints = paints // GREY_STEP
     labels = np.append(paints, -1).astype(np.int32)[codes]
     if opacity is not None:
-        top_of_paint = np.append(tops[np.searchsorted(shades, paints)], 0)
-        labels[2 * opacity < top_of_paint[codes]] = -1
+        _, group = np.unique(np.append(paints, -1), return_inverse=True)
+        top_of_group = ndimage.maximum(tops, group, np.arange(group.max() + 1))
+        labels[2 * opacity < top_of_group[group][codes]] = -1
     return labels
 
 

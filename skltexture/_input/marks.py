@@ -134,8 +134,11 @@ def _raster_of(item: Any) -> Raster:
 
 
 def _is_grey(values: np.ndarray, missing: np.ndarray) -> bool:
-    green = values[..., 1]
-    return bool((((values[..., 0] == green) & (values[..., 2] == green)) | missing).all())
+    for step in 16, 1:  # A few of the rows usually show a color.
+        red, green, blue = (values[::step, :, channel] for channel in range(3))
+        if not (((red == green) & (blue == green)) | missing[::step]).all():
+            return False
+    return True
 
 
 def _as_bytes(colors: np.ndarray) -> np.ndarray:

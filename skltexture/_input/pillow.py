@@ -9,7 +9,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageSequence
 
 from .limits import check_file_size, check_image_size
-from .rasters import Raster, inverted, without_no_data
+from .rasters import GDAL_NODATA, Raster, inverted, without_no_data
 
 TOO_DEEP = "{} would lose precision. Save it as a grey or RGB TIFF or PNG."
 SEVERAL_IMAGES = (
@@ -20,7 +20,6 @@ SEVERAL_IMAGES = (
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "WEBP")
 _PNG_BIT_DEPTH = 24  # Its offset in the file.
 _WHITE_OF_RAW_MODE = {"L;2": 3, "L;4": 15}
-_GDAL_NODATA = 42113
 
 
 def pillow_rasters(file: BinaryIO, header: bytes, *, only_one: bool) -> Iterator[Raster]:
@@ -109,9 +108,10 @@ def _stretched_white(image: Any) -> int | None:
 
 def _palette(image: Image.Image) -> np.ndarray:
     """Return the colors of all 256 indices, with any transparency as Pillow would apply it."""
+    has_transparency = image.mode == "P" and image.has_transparency_data
     swatch = image.crop((0, 0, 256, 1))
-    swatch.putdata(range(256) if image.mode == "P" else [(index, 255) for index in range(256)])
-    return np.asarray(swatch.convert("RGBA" if image.has_transparency_data else "RGB"))[0]
+    swatch.frombytes(np.arange(256, dtype=np.uint8).repeat(len(image.mode)).tobytes())
+    return np.asarray(swatch.convert("RGBA" if has_transparency else "RGB"))[0]
 
 
 def _with_tiff_tags(raster: Raster, image: Any) -> Raster:
@@ -126,7 +126,7 @@ def _with_tiff_tags(raster: Raster, image: Any) -> Raster:
         values = inverted(values)
     description = str(tags.get(ExifTags.Base.ImageDescription, "")).strip()
     return raster._replace(
-        values=without_no_data(values, tags.get(_GDAL_NODATA)),
+        values=without_no_data(values, tags.get(GDAL_NODATA)),
         is_inverted=is_inverted,
         is_scientific=description.startswith("ImageJ=") or description.endswith("OME>"),
         is_lossy="jpeg" in image.info.get("compression", ""),

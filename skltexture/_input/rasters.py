@@ -12,6 +12,8 @@ from PIL import Image
 from .alpha import has_alpha, with_hard_alpha
 from .shapes import stack_shape
 
+GDAL_NODATA = 42113  # The number of that TIFF tag.
+
 # A palette's typical second difference, summed over R, G and B. Rounding gives a ramp up to 3,
 # median cut gave 12 photographs 4 to 67, and random colors give 400.
 _MAX_RAMP_BEND = 3

@@ -9,13 +9,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
-from PIL import Image
+from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from .alpha import is_textured
 from .limits import MAX_PLANES, check_file_size, check_image_size
 from .pillow import SEVERAL_IMAGES, TOO_DEEP, pillow_raster
-from .rasters import Raster, without_no_data
+from .rasters import GDAL_NODATA, Raster, without_no_data
+from .shapes import has_bands_last
 from .tiff_layout import BAND_AXES, Block, data_blocks
 
 _PLAIN_KINDS = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE
@@ -52,6 +53,11 @@ def _several_images(blocks: list[Block], n_images: int) -> str:
     is_grey = all(block.length(BAND_AXES) == 1 and block.page.colormap is None for block in blocks)
     if len(frames) == 1 and is_grey and n_images <= MAX_PLANES:
         message += " If they are the bands of one image, pass [numpy.stack(load_pages(path))]."
+    if blocks[0].axes == "QYX" and has_bands_last(blocks[0].shape):
+        message += (
+            f" If it is one array of shape {blocks[0].shape} with its bands last, pass "
+            f"[numpy.moveaxis(tifffile.imread(path), -1, 0)[None, :{MAX_PLANES}]] instead."
+        )
     return message
 
 
@@ -70,8 +76,8 @@ def _rasters(block: Block, tiff: Any, file: BinaryIO) -> list[Raster]:
     page = block.page
     if page.photometric not in _PLAIN_KINDS:
         return _converted(block, file)
-    roles = [_ORDER_OF_AXES.get(axis, 0) for axis in block.axes]
-    array = block.read().reshape(block.shape).transpose(np.argsort(roles, kind="stable"))
+    order = sorted(range(len(block.axes)), key=lambda i: _ORDER_OF_AXES.get(block.axes[i], 0))
+    array = block.read().reshape(block.shape).transpose(order)
     array = array.reshape(block.n_images, -1, block.length("Y"), block.length("X"))
     are_samples = block.length("S") == array.shape[1]
     return [_raster(bands, page, tiff, are_samples) for bands in array]
@@ -109,16 +115,16 @@ def _raster(bands: np.ndarray, page: Any, tiff: Any, are_samples: bool) -> Raste
 
     has_palette = page.photometric == PHOTOMETRIC.PALETTE and not is_stack
     is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE
-    is_odd_depth = bands.dtype.kind in "bu" and page.bitspersample in {*range(1, 16)} - {8}
+    is_odd_depth = bands.dtype.kind in "bu" and 8 != page.bitspersample < 16
     return Raster(
-        without_no_data(values, page.tags.valueof("GDAL_NODATA"), is_stack=is_stack),
+        without_no_data(values, page.tags.valueof(GDAL_NODATA), is_stack=is_stack),
         is_stack=is_stack,
         palette=_palette(page) if has_palette else None,
         white=2**page.bitspersample - 1 if is_odd_depth else None,
         is_inverted=is_inverted,
         is_scientific=(has_palette or is_inverted) and (is_stack or _is_scientific(page, tiff)),
         is_lossy=page.compression in (COMPRESSION.OJPEG, COMPRESSION.JPEG),
-        orientation=page.tags.valueof("Orientation", 1),
+        orientation=page.tags.valueof(ExifTags.Base.Orientation, 1),
     )
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
@@ -9,12 +10,13 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
-from .limits import MAX_PLANES, check_file_size, check_image_size
-from .shapes import has_bands_last
+from .limits import check_file_size, check_image_size
 
 BAND_AXES = "CSE"  # tifffile's letters for channels, samples and wavelengths.
 
+# tifffile's names for the conventions that say what a file's pages and samples are.
 _KINDS_WITH_AXES = ("shaped", "imagej", "stk", "lsm", "fluoview", "qpi", "sis")
+_MAX_UNDECLARED_BANDS = 16  # No page is that narrow.
 # Shares of the area, with room for sides that were rounded up.
 _HALF_SIZE = 0.3
 _QUARTER_SIZE = 0.07
@@ -50,7 +52,7 @@ def data_blocks(tiff: Any) -> list[Block]:
     blocks: list[Block] = []
     if tiff.is_ome:
         blocks = _ome_blocks(tiff, pages) if len(pages) > 1 else []
-    elif any(getattr(tiff, f"is_{kind}") for kind in _KINDS_WITH_AXES):
+    elif len(pages) > 1 or _may_have_axes(pages[0]):
         blocks = _declared_blocks(tiff, pages)
     # Metadata is passed over if it leaves out pages, such as those that were appended later.
     if sum(math.prod(block.shape) for block in blocks) >= sum(page.size for page in pages):
@@ -64,7 +66,7 @@ def _is_truncated(tiff: Any, pages: list[Any]) -> bool:
     file.seek(tiff.pages.next_page_offset)
     order = "little" if tiff.byteorder == "<" else "big"
     next_page = int.from_bytes(file.read(tiff.tiff.offsetsize), order)  # type: ignore[arg-type]
-    ends = (max(np.add(page.dataoffsets, page.databytecounts)) for page in pages)
+    ends = (max(map(operator.add, page.dataoffsets, page.databytecounts)) for page in pages)
     return next_page >= file.size or max(ends) > file.size
 
 
@@ -112,8 +114,16 @@ def _page_block(page: Any) -> Block:
     return Block(page, page.axes, page.shape, functools.partial(page.asarray, maxworkers=1))
 
 
+def _may_have_axes(page: Any) -> bool:
+    """Say whether a lone page may stand for a whole stack, or name its samples as channels."""
+    words = "images=", "axes", "truncated"
+    return page.is_stk or page.is_lsm or any(word in page.description for word in words)
+
+
 def _declared_blocks(tiff: Any, pages: list[Any]) -> list[Block]:
     """Follow the file's own account of its axes."""
+    if not any(getattr(tiff, f"is_{kind}") for kind in ("ome", *_KINDS_WITH_AXES)):
+        return []
     found = [series for series in tiff.series if series.kind not in ("generic", "uniform")]
     # A slice that another program took from a stack may keep the description of all the slices.
     if tiff.is_imagej and not found and tiff.imagej_metadata.get("channels", 1) > len(pages):
@@ -128,7 +138,7 @@ def _series_block(series: Any) -> Block:
     shape = series.shape
     if series.kind == "ome" and any(part is None for part in series.pages):
         raise ValueError("it lacks some of the pages that its metadata lists.")
-    if axes == "QYX" and shape[2] < min(*shape[:2], MAX_PLANES + 1) and has_bands_last(shape):
+    if axes == "QYX" and shape[2] <= min(_MAX_UNDECLARED_BANDS, shape[0] / 4, shape[1] / 4):
         axes = "YXC"  # Given such an array, tifffile writes each row as a page.
     elif axes.count("Y") != 1 or axes.count("X") != 1:
         axes = "Q" + page.axes
