@@ -13,7 +13,7 @@ from .._operators.jit import summing_kernel
 from .._running.stream import as_stream, gather_images
 from ._envelope import interpolate
 from ._order_filter import filter_envelope, window_size
-from ._scratch import Scratch
+from ._scratch import Scratch, scratch_for
 from ._support import MAXIMUM, MIN_SIZE, MINIMUM, Rule, check_rule, mark_support, tie_and_range
 
 MAX_SIFTS = 1000
@@ -107,7 +107,9 @@ def _check_sifting(
 def _decompose(picture: Picture, n_modes: int | None, sifting: _Sifting) -> np.ndarray:
     image = picture.only_plane()
     tie, value_range = tie_and_range(picture)
-    residue, scratch = image.astype(float), Scratch()
+    scratch = scratch_for(image)
+    residue = scratch.array("residue", image.shape)
+    residue[...] = image
     modes: list[np.ndarray] = []
     while len(modes) < (n_modes or MAX_PLANES - 1):
         if (mode := _sift(residue, sifting, tie, scratch)) is None:
@@ -155,7 +157,8 @@ def _envelopes(plane: np.ndarray, marks: np.ndarray, kind: str, scratch: Scratch
         return [filter_envelope(plane, window, sign, scratch) for sign in (1, -1)]
     plane, marks = mirror(plane, _MARGIN, scratch.named("padded")), mirror(marks, _MARGIN)
     return [
-        interpolate(plane, marks, mark, kind == "cubic", scratch) for mark in (MAXIMUM, MINIMUM)
+        interpolate(plane, marks, mark, kind == "cubic", scratch, _MARGIN)
+        for mark in (MAXIMUM, MINIMUM)
     ]
 
 

@@ -2,10 +2,11 @@
 
 Edge e is the two half-edges 2e and 2e + 1. Half-edge h leaves vertex ``origins[h]``, runs against
 ``h ^ 1``, and is followed around its triangle by ``successors[h]``. Coordinates are integers, so
-every predicate is exact.
+every predicate is exact. They count from a corner just outside the image, and a point is the one
+number ``y * 2 ** 32 + x``, so that it is copied and compared whole.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +22,7 @@ _TOP_LEFT, _TOP_RIGHT = 0, 1
 class Mesh(NamedTuple):
     """A triangulation of some pixels and of four corners just outside the image."""
 
-    points: np.ndarray  # (n, 2): x and y in reading order. The first and last two are the corners.
+    points: np.ndarray  # (n,) in reading order. The first and last two are the corners.
     edges: np.ndarray  # (3n - 7, 2) indices of points.
     triangles: np.ndarray  # (2n - 6, 3) indices of points, clockwise on screen from the earliest.
 
@@ -34,7 +35,7 @@ def triangulate(marks: np.ndarray, mark: int, scratch: Scratch) -> Mesh:
     """
     n_points = int(np.count_nonzero(marks == mark)) + 4
     n_edges = 3 * n_points - 7
-    points = scratch.array("points", (n_points, 2), np.int32)
+    points = scratch.array("points", (n_points,), np.int64)
     _list_points(marks, mark, points)
     origins, successors = scratch.array("half-edges", (2, 2 * n_edges), np.uint32)
     hull = _sweep(points, origins, successors, scratch.array("spare", (n_points, 3), np.uint32))
@@ -48,19 +49,26 @@ def triangulate(marks: np.ndarray, mark: int, scratch: Scratch) -> Mesh:
 @kernel
 def _list_points(marks: np.ndarray, mark: int, points: np.ndarray) -> None:
     height, width = marks.shape
-    fix_width(points, 2)
     count = np.uint64(2)
     for y in range(height):
         for x in range(width):  # Always write, and keep it only if marked: no branch to mispredict.
-            points[count, 0], points[count, 1] = x, y
+            points[count] = ((y + 1) << 32) + x + 1
             count += np.uint64(marks[y, x] == mark)
-    for index, x, y in ((0, -1, -1), (1, width, -1), (-2, -1, height), (-1, width, height)):
-        points[index, 0], points[index, 1] = x, y
+    points[0] = 0
+    points[1] = width + 1
+    points[-2] = (height + 1) << 32
+    points[-1] = points[-2] + points[1]
 
 
 @inline
-def _offset(points: np.ndarray, start: int, end: int) -> tuple[np.int64, np.int64]:
-    return np.int64(points[end, 0] - points[start, 0]), np.int64(points[end, 1] - points[start, 1])
+def unpack(point: Index) -> tuple[Any, Any]:
+    """Return the x and y of a point, or of the difference of two."""
+    return np.int64(np.int32(point)), (point + 2**31) >> 32
+
+
+@inline
+def _column(point: Index) -> np.uint32:
+    return np.uint32(point)
 
 
 @inline
@@ -105,8 +113,8 @@ def _bridge(
 @inline
 def _is_notch(points: np.ndarray, front: np.ndarray, vertex: int, only_sharp: bool) -> bool:
     """Say whether the front dents upwards here, by a right angle or more if ``only_sharp``."""
-    left_x, left_y = _offset(points, vertex, front[vertex, _BEFORE])
-    right_x, right_y = _offset(points, vertex, front[vertex, _AFTER])
+    left_x, left_y = unpack(points[front[vertex, _BEFORE]] - points[vertex])
+    right_x, right_y = unpack(points[front[vertex, _AFTER]] - points[vertex])
     is_sharp = (left_x * right_x + left_y * right_y >= 0) | (left_x == 0) | (right_x == 0)
     return (right_x * left_y > right_y * left_x) & (is_sharp | (not only_sharp))
 
@@ -116,29 +124,28 @@ def _sweep(
     points: np.ndarray, origins: np.ndarray, successors: np.ndarray, front: np.ndarray
 ) -> np.ndarray:
     """Make some triangulation with few slivers, and return the half-edges around its outside."""
-    fix_width(points, 2)
     fix_width(front, 3)
     bottom_left, bottom_right = np.uint32(len(points) - 2), np.uint32(len(points) - 1)
     front[_TOP_LEFT, _AFTER], front[_TOP_LEFT, _EDGE] = _TOP_RIGHT, 0
     origins[0], origins[1] = _TOP_LEFT, _TOP_RIGHT
     new = np.uint32(2)
     # By column: the front's vertex there or 0, and the last one up to there when the row began.
-    standing, reached = np.zeros(points[1, 0], np.uint32), np.empty(points[1, 0], np.uint32)
+    standing, reached = np.zeros(points[1], np.uint32), np.empty(points[1], np.uint32)
     previous = np.uint32(_TOP_LEFT)
     for index in range(2, len(points) - 2):
         point = np.uint32(index)
-        x = np.uint32(points[point, 0])
-        if points[previous, 1] != points[point, 1]:
+        x = _column(points[point])
+        if points[previous] >> 32 != points[point] >> 32:
             previous = last = np.uint32(_TOP_LEFT)
             for column in range(len(standing)):
                 reached[column] = last = standing[column] if standing[column] else last
-        left = reached[x] if points[front[previous, _AFTER], 0] <= x else previous
+        left = reached[x] if _column(points[front[previous, _AFTER]]) <= x else previous
         new = _hang(front, origins, successors, new, left, point)
         for side in range(_BEFORE, _AFTER + 1):
             while front[point, side] > _TOP_RIGHT and _is_notch(
                 points, front, front[point, side], True
             ):
-                standing[np.uint32(points[front[point, side], 0])] = 0
+                standing[_column(points[front[point, side]])] = 0
                 new = _bridge(front, origins, successors, new, front[point, side])
         standing[x] = previous = point
 
@@ -173,23 +180,25 @@ def _test_edges(
 
     The corners are gathered first, so that the arithmetic vectorises.
     """
-    fix_width(points, 2)
     fix_width(quads, _BATCH)
     for index in range(len(batch)):
         edge = batch[index]
-        start, end = origins[2 * edge], origins[2 * edge + 1]
-        apex, other = origins[successors[2 * edge] ^ 1], origins[successors[2 * edge + 1] ^ 1]
-        quads[0, index], quads[1, index] = _offset(points, apex, start)
-        quads[2, index], quads[3, index] = _offset(points, apex, end)
-        quads[4, index], quads[5, index] = _offset(points, other, end)
-        quads[6, index] = max(start, end) > max(apex, other)
+        quads[0, index] = points[origins[2 * edge]]
+        quads[1, index] = points[origins[2 * edge + 1]]
+        quads[2, index] = points[origins[successors[2 * edge] ^ 1]]
+        quads[3, index] = points[origins[successors[2 * edge + 1] ^ 1]]
     for index in range(len(batch)):
-        ax, ay, bx, by = quads[0, index], quads[1, index], quads[2, index], quads[3, index]
-        cx, cy = quads[4, index], quads[5, index]
-        dx, dy = np.int32(cx + ax - bx), np.int32(cy + ay - by)
+        start = quads[0, index]
+        end = quads[1, index]
+        apex = quads[2, index]
+        other = quads[3, index]
+        ax, ay = unpack(start - apex)
+        bx, by = unpack(end - apex)
+        cx, cy = unpack(end - other)
+        dx, dy = unpack(start - other)
         # The sine of the sum of the two angles that face the edge, times four lengths.
         sine = (ax * by - ay * bx) * (cx * dx + cy * dy) + (ax * bx + ay * by) * (cx * dy - cy * dx)
-        is_illegal[index] = sine < quads[6, index]
+        is_illegal[index] = sine < (max(start, end) > max(apex, other))
 
 
 @kernel
@@ -202,40 +211,41 @@ def _flip_until_delaunay(
 ) -> None:
     """Run Lawson's flips. Edges are tested in batches, so that no test is a branch."""
     n_edges = len(origins) // 2
-    is_waiting = np.ones(n_edges, np.uint8)  # The hull stays so marked, and is never stacked.
-    is_inside = np.ones(n_edges, np.uint8)
+    is_waiting = np.ones(n_edges, np.uint8)
     for half in hull:
-        is_inside[half >> 1] = 0
-    quads = np.empty((7, _BATCH), np.int32)
-    verdicts, illegal = np.empty(_BATCH, np.uint8), np.empty(_BATCH, np.uint32)
-    for first in range(0, n_edges, _BATCH):
-        height = 0
-        for index in range(first, min(first + _BATCH, n_edges)):
-            stack[np.uint64(height)] = index
-            height += is_inside[np.uint64(index)]
-        while height:
-            batch = stack[max(height - _BATCH, 0) : height]
-            height -= len(batch)
-            _test_edges(points, origins, successors, batch, quads, verdicts)
-            n_illegal = np.uint64(0)
-            for index in range(len(batch)):
-                illegal[n_illegal] = edge = batch[index]
-                is_waiting[edge] = 0
-                n_illegal += verdicts[index]
+        is_waiting[half >> 1] = 0
+    height = np.uint64(0)
+    for index in range(n_edges):  # The earliest edges go on top.
+        stack[height] = last = np.uint32(n_edges - 1 - index)
+        height += is_waiting[last]
+    is_waiting.fill(1)  # The hull stays so marked, and is never stacked.
+    quads = np.empty((4, _BATCH), np.int64)
+    verdicts = np.empty(_BATCH, np.uint8)
+    illegal = np.empty(_BATCH, np.uint32)
+    while height:
+        count = min(height, np.uint64(_BATCH))
+        height -= count
+        batch = stack[height : height + count]
+        _test_edges(points, origins, successors, batch, quads, verdicts)
+        n_illegal = np.uint64(0)
+        for index in range(len(batch)):
+            illegal[n_illegal] = edge = batch[index]
+            is_waiting[edge] = 0
+            n_illegal += verdicts[index]
 
-            for edge in illegal[:n_illegal]:
-                if is_waiting[edge]:  # A flip next to it has put it back on the stack.
-                    continue
-                half, twin = 2 * edge, 2 * edge + 1
-                second, fourth = successors[half], successors[twin]
-                third, fifth = successors[second], successors[fourth]
-                origins[half], origins[twin] = origins[fifth], origins[third]
-                _link(successors, half, third, fourth)
-                _link(successors, twin, fifth, second)
-                for side in (second >> 1, third >> 1, fourth >> 1, fifth >> 1):
-                    stack[np.uint64(height)] = side
-                    height += 1 - is_waiting[side]
-                    is_waiting[side] = 1
+        for edge in illegal[:n_illegal]:
+            if is_waiting[edge]:  # A flip next to it has put it back on the stack.
+                continue
+            half, twin = 2 * edge, 2 * edge + 1
+            second, fourth = successors[half], successors[twin]
+            third, fifth = successors[second], successors[fourth]
+            origins[half], origins[twin] = origins[fifth], origins[third]
+            _link(successors, half, third, fourth)
+            _link(successors, twin, fifth, second)
+            for side in (second >> 1, third >> 1, fourth >> 1, fifth >> 1):
+                stack[height] = side
+                height += np.uint64(is_waiting[side] ^ 1)
+                is_waiting[side] = 1
 
 
 @kernel

@@ -68,7 +68,7 @@ def flat_steps(estimator: Any, path: str = "") -> Iterator[tuple[str, Any]]:
         yield path, estimator
 
 
-def step_identity(step: Any) -> Hashable:
+def step_identity(step: Any) -> tuple[Any, Hashable]:
     """Return a key that two steps share only if they do the same to an image."""
     if isinstance(step, ImageTransformer) and _is_ours(type(step)):
         state = step._cache_state()

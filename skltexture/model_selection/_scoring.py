@@ -32,7 +32,7 @@ class Scoring:
 
     def __call__(self, model: Any, X: Any, y: Any) -> dict[str, float]:
         """Score a fitted model."""
-        scores = {}
+        scores: dict[str, float] = {}
         for name, scorer in self.scorers.items():
             try:
                 score = scorer(model, X, y)

@@ -173,7 +173,9 @@ class CombinationSearchCV(Stored, GridSearchCV):
         if memory is not None and "memory" in self.estimator.get_params(deep=False):
             settings["estimator"] = clone(self.estimator).set_params(memory=memory)
         search = GridSearchCV(**settings).fit(X, y, **params)
-        vars(self).update({name: value for name, value in vars(search).items() if name[-1] == "_"})
+        for name, value in vars(search).items():
+            if name.endswith("_"):
+                setattr(self, name, value)
         return self
 
     def _check_params(self) -> None:

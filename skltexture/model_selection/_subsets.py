@@ -70,9 +70,13 @@ class SubsetSearch:
         self.floors += 1e-12  # Squares of tiny bins underflow.
 
     def run(
-        self, splits: Sequence[Split], n_jobs: int | None, advance: Callable[[float], Any]
+        self,
+        splits: Sequence[Split],
+        n_jobs: int | None,
+        advance: Callable[[float], Any],
+        work: float = 1,
     ) -> list[Neighbors]:
-        """Search all splits. ``advance`` is told each share of the work as it is done."""
+        """Search all splits. ``advance`` is told of each part of ``work`` as it is done."""
         found = []
         for _, test in splits:
             shape = len(self.subsets), len(test), self.counts.max()
@@ -82,7 +86,7 @@ class SubsetSearch:
         # The tables are too large to send to other processes for each block.
         with parallel_config("threading"), in_order(self._search, tasks, n_jobs) as finished:
             for _ in finished:
-                advance(1 / len(tasks))
+                advance(work / len(tasks))
         return found
 
     def _search(self, queries: np.ndarray, splits: Sequence[Split], found: list[Neighbors]) -> None:
@@ -115,7 +119,7 @@ class SubsetSearch:
             )
             found[index].classes[:, where] = classes
             is_doubtful = (classes[:, :, 0] == _DOUBT) | self.is_weighted[:, None]
-            for number in np.flatnonzero(is_doubtful.any(axis=1)):
+            for number in np.flatnonzero(is_doubtful.any(axis=1)).tolist():
                 unsure = where[is_doubtful[number]]
                 tables = self.subsets[number].tables
                 sums = distances[np.ix_(tables, lanes[test[unsure]])][:, :, train].sum(axis=0)
@@ -172,7 +176,7 @@ def _rough_distances(
 @inline
 def _least(values: np.ndarray) -> int:
     """Return the index of the least of some float32 that are not negative, given as integers."""
-    least = 2**63 - 1
+    least: Any = 2**63 - 1
     for index in range(len(values)):
         least = min(least, np.int64(values[index]) << 32 | index)
     return least & (2**32 - 1)

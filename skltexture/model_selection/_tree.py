@@ -119,8 +119,7 @@ class Tree:
         if node.parent is None or node is self._held[0]:
             return
         images = self.stream(node)
-        outputs = []
-        size = 0
+        outputs: list[np.ndarray] = []
         with contextlib.suppress(ValueError):  # A bad image fails the folds that it is in.
             while len(outputs) < len(images):
                 part = images.take(range(len(images))[len(outputs) : 2 * len(outputs) + 1])

@@ -221,9 +221,7 @@ class Trials:
             for some_tests in _batches(tests, _MAX_NEIGHBORS // most // len(some_jobs)):
                 work = len(some_jobs) * len(some_tests) / len(self.parts)
                 splits = [(test.train, test.tested) for test in some_tests]
-                found = search.run(
-                    splits, n_jobs, lambda share, work=work: bar.update(share * work)
-                )
+                found = search.run(splits, n_jobs, bar.update, work)
                 for test, neighbors in zip(some_tests, found, strict=True):
                     self._count_votes(some_jobs, subsets, test, neighbors, labels)
 

@@ -7,11 +7,12 @@ from scipy.spatial import Delaunay
 
 from skltexture.decomposition._delaunay import triangulate
 from skltexture.decomposition._scratch import Scratch
+from tests.plain.decomposition import coordinates
 
 
 def assert_delaunay(marks):
     points, edges, triangles = triangulate(marks.astype(np.uint8), 1, Scratch())
-    points, (height, width) = points.astype(np.int64), marks.shape
+    points, (height, width) = coordinates(points), marks.shape
     np.testing.assert_array_equal(points[2:-2, ::-1], np.argwhere(marks))
 
     a, b, c = points[triangles].transpose(1, 0, 2)
@@ -70,7 +71,7 @@ def test_agrees_with_qhull_where_the_answer_is_unique(rng):
     marks = np.zeros((3000, 3001), np.uint8)
     marks[rng.integers(3000, size=60), rng.integers(3000, size=60)] = 1
     points, _, triangles = triangulate(marks, 1, Scratch())
-    expected = Delaunay(points).simplices
+    expected = Delaunay(coordinates(points)).simplices
     assert set(map(frozenset, triangles.tolist())) == set(map(frozenset, expected.tolist()))
 
 

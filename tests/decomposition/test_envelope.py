@@ -41,9 +41,21 @@ def test_matches_the_plain_patches(rng, density, cubic):
     plane, marks = rng.normal(size=(40, 44)), rng.random((40, 44)) < density
     marks[::3, [0, -1]] = marks[[0, -1], ::3] = marks[-1, -1] = True
     mesh = triangulate(marks.astype(np.uint8), 1, Scratch())
-    x, y = mesh.points.clip(0, [43, 39]).T
+    x, y = plain.coordinates(mesh.points).clip(0, [43, 39]).T
     expected = plain.surface(mesh, plane[y, x], plane.shape, cubic)
     np.testing.assert_allclose(envelope(plane, marks, cubic), expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("density", [0.003, 0.05, 0.5])
+@pytest.mark.parametrize("margin", [1, 6])
+def test_skipping_the_margin_changes_nothing_inside_it(rng, density, margin):
+    plane = rng.normal(size=(70, 60))
+    marks = np.uint8(rng.random(plane.shape) < density)
+    scratch = Scratch()
+    scratch.array("envelope 1", (72, 62)).fill(np.nan)
+    inner = np.s_[margin:-margin, margin:-margin]
+    surface = interpolate(plane, marks, 1, True, scratch, margin)[1:-1, 1:-1]
+    np.testing.assert_array_equal(surface[inner], envelope(plane, marks)[inner])
 
 
 def test_fine_texture_throws_no_waves_across_a_flat_area(rng):

@@ -55,9 +55,14 @@ def scipy_bemd(image, n_modes=2, n_sifts=1, **rule):
     return np.array([*modes, residue])
 
 
+def coordinates(points):
+    """Return a mesh's points as rows of (x, y), where the image's first pixel is (0, 0)."""
+    return np.stack(np.divmod(points, 2**32)[::-1], axis=1) - 1
+
+
 def surface(mesh, values, shape, cubic):
     """Evaluate each triangle's Bezier patch from its ten control points, without damping."""
-    points = mesh.points.astype(float)
+    points = coordinates(mesh.points).astype(float)
     gradients = np.zeros((len(points), 2))
     for index, point in enumerate(points):
         others = mesh.edges[(mesh.edges == index)[:, ::-1]]
