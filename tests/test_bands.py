@@ -15,12 +15,8 @@ STACKS = np.array(
 Y = [0, 0, 1, 1]
 
 
-class BandBEMD(sk.BEMDDecomposer):
-    _takes_one_plane = True
-
-
 def chain(descriptor, kind=Pipeline):
-    steps = BandBEMD(), sk.BIMFSelector([1, 0]), clone(descriptor)
+    steps = sk.BEMDDecomposer(), sk.BIMFSelector([1, 0]), clone(descriptor)
     return kind(make_pipeline(*steps).steps)
 
 
@@ -63,7 +59,7 @@ def test_a_step_learns_from_all_the_bands(descriptor):
 def test_stacks_of_modes_are_cropped_and_keep_their_holes():
     stack = STACKS[0].astype(float)
     stack[1, :9, :9] = np.nan
-    modes = BandBEMD().fit_transform([stack])
+    modes = sk.BEMDDecomposer().fit_transform([stack])
     assert modes.shape == (1, 3, 3, 56, 60)
     cropped = sk.ImagePreprocessor(2).fit_transform(modes)
     assert_array_equal(cropped, modes[..., 2:-2, 2:-2])
@@ -92,7 +88,11 @@ def test_usual_stacks_pass(shape):
 
 def test_a_stack_stays_one_whatever_shape_a_step_gives_it(rng):
     stack = rng.random((16, 40, 40))
-    steps = sk.ImagePreprocessor((0, 24, 0, 0)), BandBEMD(1), sk.VarianceLBPHistogram([(4, 1)])
+    steps = (
+        sk.ImagePreprocessor((0, 24, 0, 0)),
+        sk.BEMDDecomposer(1),
+        sk.VarianceLBPHistogram([(4, 1)]),
+    )
     with pytest.raises(ValueError, match=r"first already.*image\[None\]"):
         as_picture(stack[:, :16])
     assert_array_equal(

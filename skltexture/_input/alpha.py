@@ -1,6 +1,7 @@
 """Transparency and the other ways to say "no data", and how alpha is told from one more band."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,7 +42,7 @@ def check_alpha(array: np.ndarray) -> None:
     if channel.min() == channel.max():
         return
     opaque, soft = _opaque_and_soft(channel)
-    is_alpha = opaque.any()
+    is_alpha: Any = opaque.any()
     if is_alpha and soft.any():
         n_inside = np.count_nonzero(np.logical_and.reduce(_center_and_sides(opaque)))
         is_alpha = np.count_nonzero(soft) <= _MAX_SOFT_PER_OPAQUE * n_inside

@@ -23,6 +23,8 @@ class Runs(NamedTuple):
     runs, lengths : ndarray of shape (n_runs,)
         Each run's index into ``keys``, and its number of pixels.
     shape : (H, W)
+    has_gaps : bool
+        Whether the image itself said that some pixels have no label.
     is_color, palette, is_display_table
         As in `Marks`.
     """
@@ -31,6 +33,7 @@ class Runs(NamedTuple):
     runs: np.ndarray
     lengths: np.ndarray
     shape: tuple[int, ...]
+    has_gaps: bool = False
     is_color: bool = False
     palette: np.ndarray | None = None
     is_display_table: bool = False
@@ -60,6 +63,7 @@ def read_runs(item: Any, *, soft_greys: bool) -> Runs:
     is_faint = opacity is not None and ((opacity > 0) & (opacity < np.nanmax(opacity))).any()
     marks = marks.in_colors() if is_faint and not marks.is_display_table else marks
     image = _as_runs(marks.values, marks.missing)
+    has_gaps = bool(image.keys[0] < 0)
     n_keys = int(np.count_nonzero(image.keys >= 0))
     may_be_soft = soft_greys and marks.values.dtype == np.uint8 and marks.palette is None
     may_be_soft = (
@@ -70,7 +74,7 @@ def read_runs(item: Any, *, soft_greys: bool) -> Runs:
     if is_faint or may_be_soft or (marks.is_color and n_keys > 2):
         labels = _hardened(image, marks, may_be_soft, opacity if is_faint else None)
         image = _as_runs(labels, labels < 0)
-    return Runs(*image[:4], marks.is_color, marks.palette, marks.is_display_table)
+    return Runs(*image[:4], has_gaps, marks.is_color, marks.palette, marks.is_display_table)
 
 
 def _as_runs(values: np.ndarray, missing: np.ndarray) -> Runs:

@@ -13,6 +13,7 @@ from .marks import BLACK, WHITE, pack, parse_color, unpack
 
 _HIGHEST_VALUES = 255, 65535
 _SAME_PAINT = 8  # In levels of 255: one color, picked or exported again for another file.
+_DARKEST_PAINT = 64  # Darker colors may be numbers in one channel.
 # The matrix of the micrographs in the benchmark covers up to 56% beside several other phases.
 _SHARE_OF_CANVAS = 2 / 3
 _MIN_SHARE_OF_CANVAS = 1 / 4
@@ -172,7 +173,8 @@ def _merge_near_colors(tables: list[np.ndarray], known: np.ndarray) -> list[np.n
         for place in np.flatnonzero((table >= 0) & ~np.isin(table, known)) if len(known) else ():
             gaps = abs(unpack(known).astype(int) - unpack(table[place])).max(axis=1)
             pair = [known[gaps.argmin()], table[place]]
-            if gaps.min() <= _SAME_PAINT and not any(np.isin(pair, t).all() for t in tables):
+            is_near = gaps.min() <= _SAME_PAINT and unpack(table[place]).max() > _DARKEST_PAINT
+            if is_near and not any(np.isin(pair, other).all() for other in tables):
                 table[place] = pair[0]
         known = np.union1d(known, table[table >= 0])
         merged.append(table)
@@ -205,21 +207,17 @@ def _ask_if_in_doubt(
     for image in images:
         if image.palette is not None and not by_color:
             suspects += image.keys[np.isin(image.colors(), (WHITE, BLACK))].tolist()
+    pairs = list(zip(images, tables, strict=True))
     # An image that has a way of its own to say "not labelled" shows what is a class.
-    settled = {key for table in tables if table.min() < 0 for key in table.tolist()}
+    settled = {key for image, table in pairs if image.has_gaps for key in table.tolist()}
     for key in dict.fromkeys(suspects):
         if key not in keys or key in settled:
             continue
-        counts = [
-            image.lengths[(t == key)[image.runs]].sum()
-            for image, t in zip(images, tables, strict=True)
-        ]
-        share = sum(counts) / sum(np.prod(image.shape) for image in images)
-        stands_apart = (
-            not by_color and key == keys[-1] and key in _HIGHEST_VALUES and 4 * keys[-2] < key
-        )
+        count = sum(image.lengths[(table == key)[image.runs]].sum() for image, table in pairs)
+        share = count / sum(np.prod(image.shape) for image in images)
+        is_highest = not by_color and key == keys[-1] and key in _HIGHEST_VALUES
         if (
-            stands_apart
+            (is_highest and 4 * keys[-2] < key)
             or share > _SHARE_OF_CANVAS
             or (share > _MIN_SHARE_OF_CANVAS and _are_strokes_on(key, images, tables))
         ):

@@ -157,9 +157,10 @@ def _upright(array: np.ndarray, raster: Raster) -> np.ndarray:
 
 def without_no_data(values: np.ndarray, tag: Any, *, is_stack: bool = False) -> np.ndarray:
     """Mask the value that a GDAL_NODATA tag names."""
-    if tag is None or not str(tag).strip():
+    try:
+        no_data = float(str(tag).replace(",", "."))
+    except ValueError:  # There is no tag, or it is empty.
         return values
-    no_data = float(str(tag).replace(",", "."))
     stored = np.asarray(values)
     if stored.dtype.kind != "f":
         missing = stored == no_data
