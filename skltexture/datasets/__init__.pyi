@@ -1,5 +1,8 @@
 from ._fetchers import fetch_curet as fetch_curet
 from ._fetchers import fetch_kth_tips2 as fetch_kth_tips2
+from ._flaws import FLAW_KINDS as FLAW_KINDS
+from ._flaws import add_flaw as add_flaw
+from ._flaws import make_flawed_textures as make_flawed_textures
 from ._folder import load_folder as load_folder
 from ._mosaic import make_mosaic as make_mosaic
 from ._pages import load_pages as load_pages

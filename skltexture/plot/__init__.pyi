@@ -1,3 +1,4 @@
+from ._defects import plot_defects as plot_defects
 from ._labels import plot_pattern_map as plot_pattern_map
 from ._labels import plot_segmentation as plot_segmentation
 from ._labels import plot_templates as plot_templates

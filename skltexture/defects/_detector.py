@@ -1,0 +1,269 @@
+"""The estimator that finds defects from good images alone."""
+
+import functools
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OutlierMixin
+from sklearn.utils import Bunch, Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._checks import check_flag, check_real
+from .._input.images import Picture
+from .._operators.tiling import crop, spread
+from .._running.stream import Stream, as_stream, gather_images, start_stream
+from .._stored import Stored
+from ._cues import gather_evidence
+from ._features import MIN_SIDE
+from ._frames import frame_distances, name_fault
+from ._learning import learn
+from ._results import Scores
+from ._scales import fuse
+from ._threshold import find_suspects, prediction_bound
+from ._views import fit_sources, grid_shape, views_of
+
+_IMAGES_LEARNT = 32  # Further images only set the threshold.
+_FEWEST_IMAGES = 4
+
+
+class DefectDetector(Stored, OutlierMixin, BaseEstimator):
+    """Find defects in images of a surface, after seeing only a few good ones.
+
+    Every pixel gets a score for how unlike the good images its surroundings are, in texture, fine
+    lines, tone and color. An image's score is that of its worst pixel. A frame that is blank, far
+    out of focus, or of another material or color is flagged as a whole.
+
+    Parameters
+    ----------
+    features : descriptor, Pipeline, a list of those, or LocalFeatures, optional
+        What to describe texture by, in windows of 16 pixels unless it is a `LocalFeatures`. By
+        default `DefectFeatures`, which checks tone, color and the whole frame in any case.
+    false_alarm_rate : float, default=0.05
+        The share of good images that may be flagged, up to 0.5.
+    n_jobs : int, optional
+        Threads to spread the images over; -1 for all cores.
+    memory : str, path or ImageCache, optional
+        A folder in which to cache the grids of ``features``.
+    verbose : int, default=0
+        Above 0, show a progress bar.
+
+    Attributes
+    ----------
+    threshold_ : float
+        The score above which a pixel, a region or an image is a defect.
+    offset_ : float
+        ``-threshold_``, as in scikit-learn's outlier detectors.
+    training_scores_ : ndarray of shape (n_images,)
+        Each training image's score, by a model that left it out. Higher is worse.
+    suspects_ : ndarray of int
+        The training images that scored far above the others, and were not learnt from.
+    sources_, model_ : dict
+        The fitted `LocalFeatures`, and what was learnt of their features.
+
+    Examples
+    --------
+    >>> from skltexture import DefectDetector
+    >>> from skltexture.datasets import add_flaw, make_texture
+    >>> good = [make_texture("weave", random_state=seed) for seed in range(9)]
+    >>> flawed, mask = add_flaw(good[8], "scratch", random_state=0)
+    >>> DefectDetector().fit(good[:8]).predict([good[8], flawed])
+    array([ 1, -1])
+    """
+
+    def __init__(
+        self,
+        features: Any = None,
+        *,
+        false_alarm_rate: float = 0.05,
+        n_jobs: int | None = None,
+        memory: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.features = features
+        self.false_alarm_rate = false_alarm_rate
+        self.n_jobs = n_jobs
+        self.memory = memory
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from good images, and set the threshold.
+
+        Parameters
+        ----------
+        X : collection of images
+            An array with one image per row, or a list of arrays, Pillow images or paths.
+        y : ignored
+
+        Returns
+        -------
+        self
+        """
+        check_real("false_alarm_rate", self.false_alarm_rate, high=0.5, above=True)
+        images = start_stream(X, self)
+        count = len(images)
+        if count < _FEWEST_IMAGES:
+            warnings.warn(
+                f"{count} good image(s) cannot show how much good images vary, so false alarms may "
+                f"be far from false_alarm_rate. Pass at least {_FEWEST_IMAGES}, and 8 if you can.",
+                stacklevel=2,
+            )
+        if count == 1:
+            self.training_scores_ = self._learn(images.map(_quarters)[0]).max(keepdims=True)
+            self.suspects_ = np.zeros(0, int)
+            return self
+
+        scores = self._learn(images)
+        is_suspect = find_suspects(scores)
+        if is_suspect.any():
+            scores[~is_suspect] = self._learn(images.take(np.flatnonzero(~is_suspect)))
+            scores[is_suspect] = -self.score_samples(images.take(np.flatnonzero(is_suspect)))
+        self.training_scores_ = scores
+        self.suspects_ = np.flatnonzero(is_suspect)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
+        """Fit, and return 1 or -1 for each of those images, by a model that left it out."""
+        return np.where(self.fit(X).training_scores_ > self.threshold_, -1, 1)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return 1 for each good image, and -1 for each that has a defect."""
+        return np.where(self.decision_function(X) < 0, -1, 1)
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Return minus each image's score, so that higher is more normal."""
+        check_is_fitted(self)
+        return -np.array(start_stream(X, self).map(self._worst_score))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Return how far each image's score is below the threshold. Negative is a defect."""
+        return self.score_samples(X) - self.offset_
+
+    def defect_maps(self, X: Any) -> np.ndarray | list[np.ndarray]:
+        """Score every pixel. Higher is worse, and above `threshold_` is a defect.
+
+        Returns
+        -------
+        ndarray of shape (n_images, H, W), or a list if the sizes differ
+            float32, with NaN where an image has no data.
+        """
+        check_is_fitted(self)
+        return gather_images([one.pixel_map() for one in start_stream(X, self).map(self._scores)])
+
+    def regions(self, X: Any, *, min_area: float = 0) -> list[list[Bunch]]:
+        """List each image's defects of at least ``min_area`` pixels, the worst first.
+
+        Returns
+        -------
+        list of list of Bunch
+            ``box`` is (top, left, bottom, right), as the bounds of slices. ``area`` is in pixels,
+            and ``score`` is that of the worst pixel.
+        """
+        return [result.regions for result in self.inspect(X, min_area=min_area)]
+
+    def inspect(self, X: Any, *, min_area: float = 0, maps: bool = False) -> list[Bunch]:
+        """Return all that is known of each image, from one pass.
+
+        Parameters
+        ----------
+        X : collection of images
+        min_area : float, default=0
+            Regions of fewer pixels are ignored, and do not make an image bad.
+        maps : bool, default=False
+            Whether to return the maps of `defect_maps` too.
+
+        Returns
+        -------
+        list of Bunch
+            ``is_good``; ``score``, which is higher for a worse image; ``regions``; ``map`` or None;
+            and ``reason``. That is None unless the whole frame is wrong, and then "blank",
+            "too dark", "out of focus", "wrong material" or "wrong color".
+        """
+        check_is_fitted(self)
+        check_real("min_area", min_area)
+        check_flag("maps", maps)
+        results = start_stream(X, self).map(functools.partial(self._inspect, min_area, maps))
+        for result in results if maps else []:
+            result.map = result.map.pixel_map()  # Only now, when the image has been freed.
+        return results
+
+    @property
+    def offset_(self) -> float:
+        """Minus the threshold."""
+        return -self.threshold_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _learn(self, images: Stream) -> np.ndarray:
+        """Fit to all these images, and return their held-out scores."""
+        chosen = spread(len(images), _IMAGES_LEARNT)
+        others = sorted(set(range(len(images))) - set(chosen))
+        self.sources_ = fit_sources(images.take(chosen), self.features, self.memory)
+        self.model_, peaks, excess = learn(images.take(chosen), self.sources_)
+        self._set_threshold(peaks)
+        scores = np.empty(len(images))
+        scores[chosen] = np.maximum(peaks, self._frame_score(excess))
+        if others:
+            scores[others] = -self.score_samples(images.take(others))
+            self._set_threshold(scores)
+        return scores
+
+    def _set_threshold(self, scores: np.ndarray) -> None:
+        self.threshold_, deviation = prediction_bound(scores, self.false_alarm_rate)
+        # Peaks follow Gumbel's law, in which the log area shifts them by 0.78 of their deviation.
+        self.model_["growth"] = 0.78 * min(float(deviation), 0.15)
+
+    def _frame_score(self, excess: Any) -> Any:
+        """Score a frame by its distance in limits. Within the limit, it adds nothing."""
+        return np.where(excess > 1, 2 * self.threshold_ * excess, 0)
+
+    def _scores(self, picture: Picture) -> Scores:
+        model = self.model_
+        grid = np.zeros(grid_shape(picture), np.float32)
+        faults = []
+        n_cells = 0
+        for view in views_of(picture, self.sources_):
+            has_data = view.has_data[view.inner]
+            n_cells += int(has_data.sum())
+            evidence = gather_evidence(view, model["cells"])
+            grid[view.cells] = fuse(view, evidence, model["scales"]) * has_data
+            excess = frame_distances(view.signature, model["frames"]) / model["limits"]
+            faults.append((view.cells, has_data, excess, view.signature))
+        # A larger image than any good one has more chances of a high peak.
+        grid /= max(n_cells / model["n_cells"], 1) ** model["growth"]
+        reasons = []
+        for cells, has_data, excess, signature in faults:
+            if excess.max() > 1:
+                grid[cells] = np.maximum(grid[cells], has_data * self._frame_score(excess.max()))
+                reasons.append(name_fault(signature, model["frames"], excess))
+        is_whole = len(reasons) == len(faults)
+        return Scores.of(picture, grid, max(reasons, key=reasons.count) if is_whole else None)
+
+    def _worst_score(self, picture: Picture) -> float:
+        return float(self._scores(picture).grid.max())
+
+    def _inspect(self, min_area: float, maps: bool, picture: Picture) -> Bunch:
+        scores = self._scores(picture)
+        regions = scores.regions(self.threshold_, 0 if scores.reason else min_area)
+        return Bunch(
+            is_good=not regions,
+            score=float(scores.grid.max()),
+            reason=scores.reason,
+            regions=regions,
+            map=scores if maps else None,
+        )
+
+
+def _quarters(picture: Picture) -> Stream:
+    """Cut a lone image into parts, so that each can be scored by a model of the others."""
+    picture.require_size(2 * MIN_SIDE)
+    rows, columns = (
+        [slice(0, length // 2), slice(length // 2, length)] for length in picture.planes.shape[1:]
+    )
+    parts = [crop(picture, (down, across)) for down in rows for across in columns]
+    return as_stream([part for part in parts if not np.isnan(part.planes).all()])

@@ -1,0 +1,63 @@
+"""From a grid of scores to what users get: a map of the pixels, and a list of regions."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+from sklearn.utils import Bunch
+
+from .._input.images import Picture
+from ._cells import interpolate
+from ._templates import STEP
+
+_PIXELS_AT_ONCE = 2**18
+
+
+class Scores(NamedTuple):
+    """An image's scores, in a form that is small enough to outlive the image."""
+
+    grid: np.ndarray  # Zero where there is no data.
+    shape: tuple[int, ...]
+    holes: np.ndarray | None  # Packed along the rows.
+    reason: str | None = None  # What is wrong with the whole frame.
+
+    @classmethod
+    def of(cls, picture: Picture, grid: np.ndarray, reason: str | None = None) -> "Scores":
+        """Join a grid to what is needed of its picture."""
+        holes = np.packbits(np.isnan(picture.planes).any(axis=0), 1) if picture.has_holes else None
+        return cls(grid, picture.planes.shape[1:], holes, reason)
+
+    def pixel_map(self) -> np.ndarray:
+        """Return a score for each pixel, and NaN where it has no data."""
+        width = self.shape[1]
+        pixels = np.empty(self.shape, np.float32)
+        n_cells = max(_PIXELS_AT_ONCE // (STEP * width), 1)
+        for first in range(0, len(self.grid), n_cells):
+            rows = slice(STEP * first, STEP * (first + n_cells))
+            strip = pixels[rows]
+            places = (np.arange(length) / STEP for length in strip.shape)
+            strip[...] = interpolate(self.grid[first : first + n_cells + 1], *places)
+            if self.holes is not None:
+                strip[np.unpackbits(self.holes[rows], 1, width).view(bool)] = np.nan
+        return pixels
+
+    def regions(self, threshold: float, min_area: float) -> list[Bunch]:
+        """Return the connected cells above a threshold, the worst first."""
+        labels, _ = ndimage.label(self.grid > np.float64(threshold), np.ones((3, 3)))
+        down, across = (_cell_edges(length) for length in self.shape)
+        regions = []
+        for label, (rows, columns) in enumerate(ndimage.find_objects(labels), start=1):
+            inside = labels[rows, columns] == label
+            row_edges = down[rows.start : rows.stop + 1]
+            column_edges = across[columns.start : columns.stop + 1]
+            area = int(np.diff(row_edges) @ inside @ np.diff(column_edges))
+            box = row_edges[0], column_edges[0], row_edges[-1], column_edges[-1]
+            score = float(self.grid[rows, columns][inside].max())
+            if area >= min_area:
+                regions.append(Bunch(box=tuple(map(int, box)), area=area, score=score))
+        return sorted(regions, key=lambda region: -region.score)
+
+
+def _cell_edges(length: int) -> np.ndarray:
+    """Return where each cell's nearest pixels start, and where the last cell's stop."""
+    return np.append((np.arange(0, length, STEP) - STEP // 2).clip(0), length)
