@@ -32,6 +32,7 @@ from .descriptors import MonogenicLBPHistogram as MonogenicLBPHistogram
 from .descriptors import MR8TextonHistogram as MR8TextonHistogram
 from .descriptors import MRELBPHistogram as MRELBPHistogram
 from .descriptors import MultiscalePatternHistogram as MultiscalePatternHistogram
+from .descriptors import NetworkFeatures as NetworkFeatures
 from .descriptors import PCAPatternMap as PCAPatternMap
 from .descriptors import PixelFeatures as PixelFeatures
 from .descriptors import TextureFeatures as TextureFeatures

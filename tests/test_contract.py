@@ -20,7 +20,7 @@ from skltexture._base import ImageTransformer
 IMAGE, OTHER = skimage.data.gravel()[:72, :80], skimage.data.brick()[:72, :80]
 # What a class needs besides its defaults, to take a plain image or to be quick.
 SETTINGS = {"BIMFSelector": {"modes": [-1]}, "ImagePreprocessor": {"scale": 0.75}}
-TESTED_APART = {skltexture.Descriptor, skltexture.LocalFeatures}
+TESTED_APART = {skltexture.Descriptor, skltexture.LocalFeatures, skltexture.NetworkFeatures}
 
 
 def public_transformers():

@@ -85,3 +85,18 @@ def test_a_kernel_sees_a_change_to_one_that_it_imports(tmp_path):
     for value in b"1", b"22":
         (tmp_path / "inner.py").write_text(f"{header}@inline\ndef g(): return {int(value)}")
         assert run("import outer; print(outer.f())", tmp_path).strip() == value
+
+
+def test_without_the_network_extra_nothing_needs_it_and_asking_names_it():
+    code = """
+import sys
+sys.modules["timm"] = None
+import skltexture
+[getattr(skltexture, name) for name in skltexture.__all__]
+try:
+    skltexture.NetworkFeatures().fit([[[0] * 9] * 9])
+except ImportError as error:
+    print(error)
+print("torch" in sys.modules)
+"""
+    assert run(code).split()[-2:] == [b'".[network]"', b"False"]

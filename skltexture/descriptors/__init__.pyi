@@ -15,6 +15,7 @@ from ._local import LocalFeatures as LocalFeatures
 from ._monogenic import MonogenicLBPHistogram as MonogenicLBPHistogram
 from ._mrelbp import MRELBPHistogram as MRELBPHistogram
 from ._multiscale import MultiscalePatternHistogram as MultiscalePatternHistogram
+from ._network import NetworkFeatures as NetworkFeatures
 from ._patterns import PCAPatternMap as PCAPatternMap
 from ._pixel import PixelFeatures as PixelFeatures
 from ._textons import MR8TextonHistogram as MR8TextonHistogram
