@@ -16,6 +16,9 @@ from .decomposition import BEMDDecomposer as BEMDDecomposer
 from .decomposition import BIMFSelector as BIMFSelector
 from .decomposition import bemd as bemd
 from .decomposition import support_points as support_points
+from .defects import DefectDetector as DefectDetector
+from .defects import DefectFeatures as DefectFeatures
+from .defects import defect_map as defect_map
 from .descriptors import BIFHistogram as BIFHistogram
 from .descriptors import CLBPHistogram as CLBPHistogram
 from .descriptors import Descriptor as Descriptor
