@@ -214,11 +214,8 @@ class ImageTransformer(
         if not self._makes_images:
             return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
         joined = outputs[0] if len(outputs) == 1 else np.asanyarray(gather_images(outputs))
-        is_stack = joined.ndim == 3 and joined.shape[1:] == picture.planes.shape[1:]
-        is_stack = is_stack and (picture.is_stack or self._takes_one_plane)
-        if is_stack and stack_shape(joined.shape) != joined.shape:
-            return joined[None]
-        return joined
+        is_stack = picture.is_stack or self._takes_one_plane
+        return joined[None] if is_stack and stack_shape(joined.shape) != joined.shape else joined
 
     def _cache_state(self) -> dict[str, Any]:
         """Return the parameters and fitted attributes that decide the output."""

@@ -8,7 +8,7 @@ import numpy as np
 from ._base import ImageTransformer
 from ._checks import check_real, is_integer, is_sequence
 from ._input.images import Picture
-from ._input.shapes import MAX_CHANNELS, stack_shape
+from ._input.shapes import MAX_CHANNELS
 from ._input.units import has_own_units, white_level
 from ._operators.resampling import rescale
 from ._running.stream import Stream
@@ -108,10 +108,6 @@ class ImagePreprocessor(ImageTransformer):
         if picture.is_stack and planes.shape[2] <= MAX_CHANNELS:
             raise ValueError("A stack must stay over 4 pixels wide. Crop less, or raise scale.")
         return planes if picture.is_stack else planes[0]
-
-    def _join_bands(self, outputs: list[np.ndarray], picture: Picture) -> np.ndarray:
-        joined = super()._join_bands(outputs, picture)
-        return joined.reshape(stack_shape(joined.shape)) if picture.is_stack else joined
 
     def _window(self, height: int, width: int) -> tuple[slice, slice]:
         top, bottom, left, right = (

@@ -219,6 +219,14 @@ def test_drawn_strokes_give_their_paints_or_an_error(width):
         assert_array_equal(read_labels([drawn("white", width)], unlabeled="white").colors, COLORS)
 
 
+def test_a_blend_that_fits_no_paint_does_not_settle_the_canvas():
+    rgb = np.array(drawn("white", 9))[..., :3]
+    rgb[20, 9] = 90, 0, 0
+    assert read_labels([rgb], unlabeled=-1)[0][20, 9] == -1
+    with pytest.raises(ValueError, match="unlabeled='white'"):
+        read_labels([rgb])
+
+
 def test_an_outline_one_pixel_wide_is_a_class():
     labels = (STROKES >= 0) * 2
     labels[ndimage.binary_dilation(labels) & (labels == 0)] = 1

@@ -162,8 +162,9 @@ def test_no_data_is_missing(dtype, value, text):
 def test_a_pure_color_is_data_and_an_internal_mask_is_not():
     red = RGB * np.uint8([1, 0, 0])
     assert not as_picture(read(tiff(red, extratags=[(42113, "s", 0, "0")]))).has_holes
-    masked = tiff(RGB, (GREY > 60, {"subfiletype": 4, "photometric": "mask"}), metadata=None)
-    assert_array_equal(np.isnan(planes(masked)[0]), GREY <= 60)
+    mask = GREY > 60, {"subfiletype": 4, "photometric": "mask"}
+    for image in GREY, RGB, (RGB, {"compression": "jpeg"}), (BANDS, {"planarconfig": "separate"}):
+        assert_array_equal(np.isnan(planes(tiff(image, mask, metadata=None))[-1]), GREY <= 60)
 
 
 PREVIEWS = {

@@ -151,4 +151,5 @@ def _inside_and_between(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _has_twin(codes: np.ndarray) -> np.ndarray:
     """Return the pixels that share their shade with one of their eight neighbors."""
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(codes, 1, constant_values=-1), (3, 3))
-    return np.sum([windows[..., y, x] == codes for y, x in np.ndindex(3, 3)], 0, np.uint8) > 1
+    neighbors = [windows[..., y, x] for y, x in np.ndindex(3, 3) if (y, x) != (1, 1)]
+    return np.logical_or.reduce([neighbor == codes for neighbor in neighbors])

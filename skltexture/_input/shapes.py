@@ -21,7 +21,7 @@ def frame_of(shape: tuple[int, ...]) -> tuple[int, ...]:
 def has_bands_last(shape: tuple[int, ...]) -> bool:
     """Say whether three sides are more likely to be ``(H, W, B)`` than ``(B, H, W)``."""
     first, middle, last = shape
-    if 2 * last <= min(first, middle) or _MIN_PATCH <= first == middle != last:
+    if 2 * last <= min(first, middle) or (_MIN_PATCH <= first == middle and last > MAX_PLANES):
         return True
     # A frame is seldom over twice as long as it is wide, so its sides are the two most alike.
     aspect_if_last = max(first, middle) / min(first, middle)

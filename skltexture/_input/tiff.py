@@ -27,7 +27,6 @@ _SCIENTIFIC = (
 )
 
 _ORDER_OF_AXES = dict.fromkeys(BAND_AXES, 1) | {"Y": 2, "X": 3}  # After those of the images.
-_MAX_PAGES_SEARCHED = 64  # For a mask, among the levels of a pyramid.
 
 _is_reading = contextvars.ContextVar("is_reading", default=False)
 logging.getLogger("tifffile").addFilter(lambda record: not _is_reading.get())
@@ -44,7 +43,8 @@ def tiff_rasters(file: BinaryIO, *, only_one: bool) -> list[Raster]:
         for block in blocks:
             check_image_size(block.length("Y"), block.length("X"))
         check_file_size(sum(math.prod(block.shape) for block in blocks))
-        return [raster for block in blocks for raster in _rasters(block, tiff, file)]
+        rasters = [raster for block in blocks for raster in _rasters(block, tiff, file)]
+        return [_with_internal_mask(rasters[0], tiff)] if n_images == 1 else rasters
 
 
 def _several_images(blocks: list[Block], n_images: int) -> str:
@@ -107,11 +107,6 @@ def _raster(bands: np.ndarray, page: Any, tiff: Any, are_samples: bool) -> Raste
         values = bands
     else:
         values = _masked(np.delete(bands, alpha, axis=0), bands[alpha] == 0, is_stack)
-    for other in (
-        tiff.pages if page.index == 0 and 1 < len(tiff.pages) <= _MAX_PAGES_SEARCHED else ()
-    ):
-        if other.keyframe.is_mask and other.shape == bands.shape[1:]:  # GDAL's internal mask.
-            values = _masked(values, other.asarray(maxworkers=1) == 0, is_stack)
 
     has_palette = page.photometric == PHOTOMETRIC.PALETTE and not is_stack
     is_inverted = page.photometric == PHOTOMETRIC.MINISWHITE
@@ -140,6 +135,16 @@ def _alpha_index(bands: np.ndarray, page: Any, n_colors: int) -> int | None:
         if kind != EXTRASAMPLE.UNSPECIFIED and index >= n_colors and not is_textured(bands[index]):
             return index
     return None
+
+
+def _with_internal_mask(raster: Raster, tiff: Any) -> Raster:
+    """Apply the page in which GDAL marks the pixels that have data."""
+    frame = raster.values.shape[1:] if raster.is_stack else raster.values.shape[:2]
+    for page in tiff.pages[1:]:
+        if page.keyframe.is_mask and page.shape == frame:
+            missing = page.asarray(maxworkers=1) == 0
+            return raster._replace(values=_masked(raster.values, missing, raster.is_stack))
+    return raster
 
 
 def _masked(values: np.ndarray, missing: np.ndarray, is_stack: bool) -> np.ndarray:
