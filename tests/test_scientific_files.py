@@ -12,6 +12,7 @@ import skimage.data
 import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image, PngImagePlugin
+from scipy import ndimage
 
 from skltexture import VarianceLBPHistogram
 from skltexture._input.files import read_image
@@ -117,6 +118,14 @@ def test_bands_with_alpha_an_orientation_or_an_odd_shape():
     assert_array_equal(planes(tiff(BANDS[:, :6], **samples)), BANDS[:, :6])
     with pytest.raises(ValueError, match="Pass its path"):
         as_picture(Image.open(io.BytesIO(tiff(np.dstack([RGB, GREY]), extrasamples=[0]))))
+
+
+def test_a_smooth_fourth_band_is_no_alpha_but_a_vignette_is():
+    smooth = ndimage.gaussian_filter(GREY, 2)
+    assert_array_equal(read(written(np.dstack([RGB, smooth])))[3], smooth)
+    rows, columns = np.indices(GREY.shape)
+    vignette = np.uint8(200 - 5 * np.hypot(rows - 20, columns - 28))
+    assert_array_equal(as_picture(read(written(np.dstack([RGB, vignette])))).rgb, RGB)
 
 
 def test_too_many_bands_can_be_chosen_from(tmp_path):

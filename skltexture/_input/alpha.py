@@ -1,7 +1,6 @@
 """Transparency and the other ways to say "no data", and how alpha is told from one more band."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,8 @@ _ROUNDING = 0.02  # Resampling and editors leave opaque pixels a little off whit
 _MIN_SHARE_OF_PEAKS = 0.002
 # A disc 40 pixels wide whose edge is blurred by 3 pixels has 5 soft pixels to an opaque one.
 _MAX_SOFT_PER_OPAQUE = 8
+_MAX_TURNS = 2  # From rising to falling or back, along a line through a vignette.
+_LINES_SAMPLED = 64
 
 
 def has_alpha(shape: tuple[int, ...]) -> bool:
@@ -20,39 +21,44 @@ def has_alpha(shape: tuple[int, ...]) -> bool:
     return has_channels(shape) and shape[2] in (2, 4)
 
 
-def is_textured(channel: np.ndarray) -> bool:
-    """Say whether a channel rises and falls like a measurement, as no alpha channel does."""
-    channel = np.ascontiguousarray(channel)
-    _, soft = _opaque_and_soft(channel)
-    if not soft.any():
-        return False
-    center, *sides = _center_and_sides(channel)
-    peaks = np.logical_and.reduce([center > side for side in sides])
-    pits = np.logical_and.reduce([center < side for side in sides])
-    n_peaks = np.count_nonzero((peaks | pits) & soft[1:-1, 1:-1])
-    return bool(n_peaks > _MIN_SHARE_OF_PEAKS * np.count_nonzero(channel))
-
-
 def check_alpha(array: np.ndarray) -> None:
-    """Refuse an ``(H, W, 2)`` or ``(H, W, 4)`` array whose last channel may be a band.
-
-    Alpha is constant, or it is 0 or white but for soft edges between the two.
-    """
-    channel = np.ascontiguousarray(np.asarray(array)[..., -1])
-    if channel.min() == channel.max():
-        return
-    opaque, soft = _opaque_and_soft(channel)
-    is_alpha: Any = opaque.any()
-    if is_alpha and soft.any():
-        n_inside = np.count_nonzero(np.logical_and.reduce(_center_and_sides(opaque)))
-        is_alpha = np.count_nonzero(soft) <= _MAX_SOFT_PER_OPAQUE * n_inside
-        is_alpha = is_alpha and not is_textured(channel)
-    if not is_alpha:
+    """Refuse an ``(H, W, 2)`` or ``(H, W, 4)`` array whose last channel may be a band."""
+    if not _is_like_alpha(np.ascontiguousarray(np.asarray(array)[..., -1])):
         raise ValueError(
             f"The last of its {array.shape[2]} channels does not look like alpha. If the channels "
             "are bands, pass numpy.moveaxis(image, -1, 0). If it is alpha, turn it on or off with "
             "image[..., -1] = image[..., -1] > 0."
         )
+
+
+def is_band(channel: np.ndarray) -> bool:
+    """Say whether a channel that a file calls alpha is a measurement: no edge, fade or vignette."""
+    channel = np.ascontiguousarray(channel)
+    if _is_like_alpha(channel):
+        return False
+    for plane in channel, channel.T:
+        lines = plane[:: max(len(plane) // _LINES_SAMPLED, 1)].astype(float)
+        slopes = np.sign(np.nan_to_num(np.diff(lines)))
+        if np.count_nonzero(np.diff(slopes[slopes != 0])) > _MAX_TURNS * len(lines):
+            return True
+    return False
+
+
+def _is_like_alpha(channel: np.ndarray) -> bool:
+    """Say whether a channel is constant, or is 0 or white but for soft edges between the two."""
+    if channel.min() == channel.max():
+        return True
+    opaque, soft = _opaque_and_soft(channel)
+    if not (opaque.any() and soft.any()):
+        return bool(opaque.any())
+    n_inside = np.count_nonzero(np.logical_and.reduce(_center_and_sides(opaque)))
+    if np.count_nonzero(soft) > _MAX_SOFT_PER_OPAQUE * n_inside:
+        return False
+    center, *sides = _center_and_sides(channel)
+    peaks = np.logical_and.reduce([center > side for side in sides])
+    pits = np.logical_and.reduce([center < side for side in sides])
+    n_peaks = np.count_nonzero((peaks | pits) & soft[1:-1, 1:-1])
+    return bool(n_peaks <= _MIN_SHARE_OF_PEAKS * np.count_nonzero(channel))
 
 
 def with_hard_alpha(array: np.ndarray) -> np.ndarray:

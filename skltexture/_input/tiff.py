@@ -12,7 +12,7 @@ import tifffile
 from PIL import ExifTags, Image
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from .alpha import is_textured
+from .alpha import is_band
 from .limits import MAX_PLANES, check_file_size, check_image_size
 from .pillow import SEVERAL_IMAGES, TOO_DEEP, pillow_raster
 from .rasters import GDAL_NODATA, Raster, without_no_data
@@ -132,7 +132,7 @@ def _alpha_index(bands: np.ndarray, page: Any, n_colors: int) -> int | None:
     if not kinds and len(bands) == n_colors + 1:  # Old programs leave the tag out.
         kinds = (EXTRASAMPLE.UNASSALPHA,)
     for index, kind in enumerate(kinds, start=len(bands) - len(kinds)):
-        if kind != EXTRASAMPLE.UNSPECIFIED and index >= n_colors and not is_textured(bands[index]):
+        if kind != EXTRASAMPLE.UNSPECIFIED and index >= n_colors and not is_band(bands[index]):
             return index
     return None
 
