@@ -1,6 +1,6 @@
 """Time every loader and every command, on small and large inputs.
 
-python -m benchmarks.commands [loaders] [commands] [memory] [cold]
+python -m benchmarks.commands [loaders] [commands] [objects] [memory] [cold]
 """
 
 import argparse
@@ -106,7 +106,8 @@ def run_command(arguments, scratch, **environment):
     # A child of this large process would start with its peak, so a small one starts the command.
     measure = (
         "import resource, subprocess, sys;"
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+        "done = subprocess.run(sys.argv[1:], capture_output=True);"
+        "assert done.returncode in (0, 3), done.stderr;"  # 3 says that defects were found.
         "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
         "print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)"
     )
@@ -118,21 +119,57 @@ def run_command(arguments, scratch, **environment):
     return f"{time.perf_counter() - start:.2f}", f"{cpu:.2f}", f"{peak:.0f}"
 
 
+def write_labels(folder, side):
+    """Write two images of two textures each, and their scribbles."""
+    scribbles = np.zeros((side, side), np.uint8)
+    scribbles[side // 4 : -side // 4, side // 4 : side // 4 + 5] = 1
+    scribbles[:, ::-1][scribbles == 1] = 2
+    for part in "images", "labels":
+        (folder / part).mkdir(parents=True)
+    for seed in range(2):
+        halves = [
+            make_texture(kind, (side, side // 2), random_state=seed) for kind in TEXTURE_KINDS[:2]
+        ]
+        Image.fromarray(np.hstack(halves)).save(folder / f"images/{seed}.png", compress_level=1)
+        Image.fromarray(scribbles).save(folder / f"labels/{seed}.png")
+
+
 def command_rows(scratch):
     yield "`--help`", "", *run_command("--help", scratch)
     for name, per_class, side, suffix in ("small", 10, 200, ".png"), ("large", 3, 2048, ".tif"):
         write_folder(scratch / name, per_class, side, suffix)
-        image, many = f"{name}/grains/0{suffix}", f"{3 * per_class} of {side} x {side}"
-        for arguments, size in {
-            f"evaluate {name}": many,
-            f"classify {name} {name}": many,
-            f"features {name} -o out.csv": many,
-            f"decompose {image} -o out.tif": f"1 of {side} x {side}",
-            f"segment {name} -n 3 -o out": many,
+        write_labels(scratch / f"{name}_drawn", side)
+        drawn = f"{name}_drawn/images --labels {name}_drawn/labels --unlabeled 0"
+        for title, arguments in {
+            "evaluate": name,
+            "classify": f"{name} {name} --save classifier.joblib",
+            "classify --model": f"classifier.joblib {name}",
+            "select": f"{name} -n 3",
+            "segment -n 3": f"{name} -o out",
+            "segment --train": f"{drawn} -o out {name} --save pixels.joblib",
+            "segment --model": f"pixels.joblib {name} -o out",
+            "inspect": f"{name}/{TEXTURE_KINDS[0]} {name} --save detector.joblib",
+            "inspect --model": f"detector.joblib {name}",
+            "features": f"{name} -o out.csv",
+            "decompose": f"{name}/{TEXTURE_KINDS[0]}/0{suffix} -o out.tif",
+            "surface": name,
         }.items():
             if name == "small":
-                run_command(arguments, scratch)  # Compiles.
-            yield f"`{arguments.split()[0]}`", size, *run_command(arguments, scratch)
+                run_command(f"{title} {arguments}", scratch)  # Compiles.
+            size = f"{1 if title == 'decompose' else 3 * per_class} of {side} x {side}"
+            yield f"`{title}`", size, *run_command(f"{title} {arguments}", scratch)
+
+
+def object_rows(scratch):
+    rows, columns = np.ogrid[:4000, :4000]
+    labels = (rows // 40 * 100 + columns // 40 + 1).astype(np.uint16)
+    radii = np.random.default_rng(0).integers(4, 20, 10_001, dtype=np.int16)
+    labels[(rows % 40 - 20) ** 2 + (columns % 40 - 20) ** 2 > radii[labels] ** 2] = 0
+    tifffile.imwrite(scratch / "labels.tif", labels)
+    tifffile.imwrite(scratch / "cells.tif", make_texture("sand", labels.shape, random_state=0))
+    arguments = "features cells.tif --regions labels.tif -o out.csv"
+    run_command(arguments, scratch)  # Compiles.
+    yield "`features --regions`", "10,000 objects in 4000 x 4000", *run_command(arguments, scratch)
 
 
 def memory_rows(scratch):
@@ -158,6 +195,7 @@ def main():
     tables = {
         "loaders": (["Job", "ms", "Peer", "Speed against it"], loader_rows),
         "commands": (commands, command_rows),
+        "objects": (commands, object_rows),
         "memory": (commands, memory_rows),
         "cold": (commands, cold_rows),
     }

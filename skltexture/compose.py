@@ -9,6 +9,9 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ._input.images import as_items
+from ._input.labels import read_labels
+from ._operators.label_maps import follow_image
 from ._running.chaining import run_streamed
 from ._running.stream import as_stream
 from ._stored import Stored
@@ -57,8 +60,7 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
     Examples
     --------
     >>> from skimage.data import brick
-    >>> from skltexture import TextureSegmenter
-    >>> from skltexture.compose import Preprocessed
+    >>> from skltexture import Preprocessed, TextureSegmenter
     >>> model = Preprocessed(TextureSegmenter(2), crop=(0, 112, 0, 0), scale=0.25)
     >>> model.fit(brick()).predict(brick()).shape
     (100, 128)
@@ -73,7 +75,7 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit a clone of the estimator. Labels for pixels are cropped and rescaled too."""
-        self._fit("fit", X, y, **params)
+        self._fit("fit", X, self._target(y), **params)
         return self
 
     @available_if(_has("fit_many"))
@@ -91,10 +93,44 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
     predict = _delegated("predict")
     predict_proba = _delegated("predict_proba")
     decision_function = _delegated("decision_function")
-    score = _delegated("score")
     score_samples = _delegated("score_samples")
+    assess = _delegated("assess")
+    inspect = _delegated("inspect")
     defect_maps = _delegated("defect_maps")
     regions = _delegated("regions")
+
+    @available_if(_has("score"))
+    def score(self, X: Any, y: Any = None, **params: Any) -> float:
+        """Crop and rescale the images, and any labels for pixels, and return the score."""
+        check_is_fitted(self)
+        return self._call(self.estimator_, "score", X, self._target(y, unlabeled=-1), **params)
+
+    def transform_labels(self, label_images: Any, *, unlabeled: Any = None) -> list[np.ndarray]:
+        """Crop and rescale label images, so that they stay in register with the images.
+
+        Parameters
+        ----------
+        label_images : collection of label images
+            As `PixelClassifier` takes them.
+        unlabeled : int or color, optional
+            What means "not labelled", if the estimator does not say.
+
+        Returns
+        -------
+        list of ndarray
+            Classes with -1 where there is none, or RGBA for painted colors.
+        """
+        own = getattr(self.estimator, "unlabeled", None)
+        items = as_items(label_images, "labels")
+        labels = read_labels(items, unlabeled=unlabeled if own is None else own)
+        preprocessor = ImagePreprocessor(self.crop, scale=self.scale)
+        preprocessor._check_params()
+        maps = [follow_image(label_map, preprocessor) for label_map in labels]
+        if labels.colors is None:
+            return maps
+        paints = np.zeros((len(labels.colors) + 1, 4), np.uint8)  # The last is for -1.
+        paints[:-1] = np.insert(labels.colors, 3, 255, axis=1)
+        return [paints[label_map] for label_map in maps]
 
     @property
     def classes_(self) -> np.ndarray:
@@ -133,6 +169,12 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
             return getattr(estimator, method)(image, *args, **params)
         images = self.preprocessor_._queue(X)
         return run_streamed(estimator, as_stream, method, images, *args, **params)
+
+    def _target(self, y: Any, unlabeled: Any = None) -> Any:
+        if y is not None and self._takes_one_image("fit"):
+            return self.transform_labels([y], unlabeled=unlabeled)[0]
+        is_per_pixel = y is not None and hasattr(self.estimator, "unlabeled")
+        return self.transform_labels(y, unlabeled=unlabeled) if is_per_pixel else y
 
     def _takes_one_image(self, method: str) -> bool:
         return hasattr(self.estimator, "fit_many") and method != "fit_many"

@@ -12,9 +12,12 @@ from ._options import (
     add_images,
     add_models,
     add_output,
+    add_paths,
     add_settings,
     add_shared,
     integer,
+    literal,
+    share,
 )
 
 # What --descriptor takes, and the public name behind each.
@@ -34,6 +37,7 @@ DESCRIPTORS = {
     "mrelbp": "MRELBPHistogram",
     "letrist": "LETRISTHistogram",
     "haralick": "HaralickFeatures",
+    "network": "NetworkFeatures",
 }
 
 # The options that say how to learn, which a stored model has no use for.
@@ -44,6 +48,10 @@ _LEARNING = {
     "descriptor": "--descriptor",
     "fit_on": "--fit-on",
     "segments": "--segments",
+    "train": "--train",
+    "false_alarm_rate": "--false-alarm-rate",
+    "labels": "--labels",
+    "unlabeled": "--unlabeled",
 }
 
 
@@ -56,12 +64,15 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     """Read a command line, and end with status 2 if it is mistaken."""
     parser = _Parser(
         prog="skltexture",
-        description="Classify, describe, decompose and segment images by their texture.",
+        description="Classify, segment, inspect and describe images by their texture.",
         epilog="Each command has its own --help. To see it work, run: skltexture evaluate",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for add in _add_evaluate, _add_classify, _add_segment, _add_features, _add_decompose:
+    for add in (
+        *(_add_evaluate, _add_classify, _add_select, _add_segment, _add_inspect),
+        *(_add_features, _add_decompose, _add_surface),
+    ):
         add(commands)
 
     options, others = parser.parse_known_args(arguments)
@@ -83,16 +94,30 @@ def _mistake(options: argparse.Namespace) -> str | None:
         return None
     if options.model:
         for name, option in _LEARNING.items():
-            if getattr(options, name, None) not in (None, False, []):
+            if getattr(options, name, None) not in (None, []):
                 return f"--model has been trained already, so it takes no {option}"
         if "folder" in options:  # Without a folder to train on, the first path is an image too.
             options.images.insert(0, options.folder)
-    elif options.command == "segment" and not options.segments:
-        return "pass -n K or --model FILE"
+    if options.command == "segment" and (mistake := _mistake_in_segment(options)):
+        return mistake
     if not (options.images or options.save):
         return "pass at least one IMAGE, or --save FILE to train only"
     if options.command == "features" and not (options.output or options.save):
         return "the following arguments are required: -o/--output"
+    return None
+
+
+def _mistake_in_segment(options: argparse.Namespace) -> str | None:
+    if bool(options.train) != bool(options.labels):
+        return "--train and --labels go together"
+    if sum(map(bool, [options.segments, options.train, options.model])) != 1:
+        return "pass one of -n K, --train IMAGES with --labels LABELS, and --model FILE"
+    if options.segments and (options.probabilities or options.unlabeled is not None):
+        return "--probabilities and --unlabeled need --train and --labels"
+    if options.segments and not options.images:
+        return "pass at least one IMAGE"
+    if (options.overlay or options.probabilities) and not options.output:
+        return "--overlay and --probabilities need -o PATH"
     return None
 
 
@@ -147,8 +172,9 @@ def _add_classify(commands: Any) -> None:
         commands,
         "classify",
         "label images after learning from a folder of classes",
-        "Prints CSV: the file, its label, and that label's probability. One training image per "
-        "class is enough.",
+        "Prints CSV: the file, its label, that label's probability, and whether the image is "
+        "unlike all the training images. One training image per class is enough. Frames, scale "
+        "bars and the like are left out, as 'skltexture surface' shows.",
         "steel new/*.png > labels.csv",
         "steel --save steel.joblib",
         "--model steel.joblib new",
@@ -164,10 +190,29 @@ def _add_classify(commands: Any) -> None:
     command.add_argument(
         "--groups",
         action="store_true",
+        default=None,
         help="treat each subfolder of a class as one physical sample, and give the confidence "
         "that holds for new samples",
     )
+    add_settings(command, "TextureClassifier", "leave_out=[]")
     add_models(command, "the classifier")
+    add_shared(command)
+
+
+def _add_select(commands: Any) -> None:
+    command = _add_command(
+        commands,
+        "select",
+        "choose which images to label first",
+        "Prints the files as CSV, the most representative first. Together they cover the kinds of "
+        "texture that there are.",
+        "unsorted -n 20",
+    )
+    add_images(command)
+    command.add_argument(
+        "-n", "--count", metavar="N", type=integer(1), default=20, help="how many (default: 20)"
+    )
+    add_output(command, "FILE", "write to this .csv file, not to stdout")
     add_shared(command)
 
 
@@ -175,25 +220,90 @@ def _add_segment(commands: Any) -> None:
     command = _add_command(
         commands,
         "segment",
-        "divide images into regions of one texture each",
-        "A label means the same texture in every image. Label images hold 0 to K - 1, and 255 "
-        "where there is no data. Prints CSV: each segment's pixels and share of each image.",
+        "label every pixel, from scribbles or masks or with no labels at all",
+        "A label means the same in every image. Label images hold the classes, or 0 to K - 1, and "
+        "255 where there is no data. Prints CSV: each segment's pixels and share of each image. "
+        "With several training images, it first says how well each class does on images held out.",
+        "sections --train drawn/images --labels drawn/scribbles -o phases",
         "sections/*.tif -n 3 --overlay -o regions",
     )
-    add_images(command)
+    add_images(command, required=False)
+    add_paths(command, "--train", "IMAGES", "learn from these images, or folders of them")
+    add_paths(
+        command,
+        "--labels",
+        "LABELS",
+        "their scribbles or masks: a folder of files named as the images, or a file for each",
+    )
+    command.add_argument(
+        "--unlabeled",
+        metavar="VALUE",
+        type=literal,
+        help="the value or color that means 'not labelled', such as 0 for napari and ilastik, or "
+        "-1 if all are classes",
+    )
     command.add_argument(
         "-n",
         "--segments",
         metavar="K",
         type=lambda text: text if text == "auto" else integer(1)(text),
-        help="how many textures there are in all, or auto",
+        help="with no labels: how many textures there are in all, or auto",
     )
     add_output(command, "PATH", "a folder, or for one image a .png or .tif file")
     command.add_argument(
         "--overlay", action="store_true", help="write the images tinted by their labels"
     )
-    add_settings(command, "TextureSegmenter", "window=48")
+    command.add_argument(
+        "--probabilities",
+        action="store_true",
+        help="also write a TIFF for each image, with each class's probability as a channel",
+    )
+    add_settings(command, "TextureSegmenter or PixelClassifier", "window=48")
     add_models(command, "what was learnt")
+    add_shared(command)
+
+
+def _add_inspect(commands: Any) -> None:
+    command = _add_command(
+        commands,
+        "inspect",
+        "find defects, after learning from good images alone",
+        "Prints CSV: each image's verdict, and its score, which is higher the worse it is. The "
+        "exit status is 0 if all images are good, 3 if any is defective, and 1 if any could not be "
+        "inspected.",
+        "good new --overlays marked --defects defects.csv",
+        "good --save cloth.joblib",
+        "--model cloth.joblib new",
+    )
+    command.add_argument(
+        "folder", metavar="GOOD", type=Path, help="a folder of good images; left out with --model"
+    )
+    add_images(command, required=False)
+    add_output(command, "FILE", "write the verdicts to this .csv file, not to stdout")
+    command.add_argument(
+        "--overlays", metavar="FOLDER", type=Path, help="write the images with defects outlined"
+    )
+    command.add_argument(
+        "--defects",
+        metavar="FILE",
+        type=Path,
+        help="write each defect's box, area and score to this .csv file",
+    )
+    command.add_argument(
+        "--min-area",
+        metavar="N",
+        type=integer(0),
+        default=0,
+        help="ignore defects of fewer pixels than this",
+    )
+    command.add_argument(
+        "--false-alarm-rate",
+        metavar="RATE",
+        type=share,
+        help="the share of good images that may be called defective (default: 5%%)",
+    )
+    add_settings(command, "DefectDetector", "memory=cache")
+    add_models(command, "the detector")
     add_shared(command)
 
 
@@ -202,8 +312,10 @@ def _add_features(commands: Any) -> None:
         commands,
         "features",
         "write a table of texture features",
-        "It has a row per image. An NPZ file holds the arrays features, files and feature_names.",
+        "It has a row per image, or per object. An NPZ file holds the arrays features, files and "
+        "feature_names, and for objects their labels.",
         "steel -d lbp --set mapping=riu2 -o features.csv",
+        "cells.tif --regions cells_labels.tif -o cells.csv",
     )
     add_images(command)
     add_output(command, "FILE", "a .csv or .npz file")
@@ -219,6 +331,12 @@ def _add_features(commands: Any) -> None:
         metavar="FOLDER",
         type=Path,
         help="the training images, for a descriptor that learns (default: those described)",
+    )
+    add_paths(
+        command,
+        "--regions",
+        "LABELS",
+        "write a row for each object of these label images: a folder, or one for each image",
     )
     add_settings(command, "the descriptor", "'neighborhoods=[(8, 1), (24, 3)]'")
     add_models(command, "the descriptor")
@@ -245,3 +363,19 @@ def _add_decompose(commands: Any) -> None:
     )
     add_settings(command, "BEMDDecomposer", "max_sifts=10")
     add_shared(command, is_batch=False)
+
+
+def _add_surface(commands: Any) -> None:
+    command = _add_command(
+        commands,
+        "surface",
+        "show which pixels are left out as not being the surface",
+        "Those are frames, data bars, scale bars, captions, dead rows, wild pixels and glare. "
+        "Prints CSV: their number and share of each image.",
+        "steel -o checked",
+    )
+    add_images(command)
+    add_output(
+        command, "PATH", "write the images with those pixels in magenta, to this folder or file"
+    )
+    add_shared(command)

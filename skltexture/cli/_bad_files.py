@@ -37,7 +37,7 @@ class BadFiles:
         if not self.problems or not isinstance(error, ValueError | None):
             return
         messages = list(self.problems.values())
-        if isinstance(error, _NothingLeft):
+        if isinstance(error, NothingLeft):
             reasons = {text.replace(name, "") for name, text in self.problems.items()}
             if len(messages) > 1 and len(reasons) == 1:  # An option is at fault.
                 messages = [f"{messages[0]} The same holds for all {len(messages)} images."]
@@ -61,12 +61,13 @@ class BadFiles:
         names = map(item_name, images.items, images.positions)
         kept = [index for index, name in enumerate(names) if name not in self.problems]
         if not kept:
-            raise _NothingLeft
+            raise NothingLeft(next(iter(self.problems.values())))
         return images.take(kept).but(names_all_bad=True)
 
-    def attempt(self, job: Callable[[Stream], Result], images: Stream) -> Result:
+    def attempt(
+        self, job: Callable[[Stream], Result], images: Stream, *, is_screened: bool = False
+    ) -> Result:
         """Call a job on the good images, again and again until it meets no bad one."""
-        is_screened = False
         while True:
             try:
                 return job(self.good(images))
@@ -87,13 +88,13 @@ class BadFiles:
             return list(zip(batch.positions, job(batch), strict=True))
 
         if len(images) <= _BATCH:
-            return dict(self.attempt(numbered, images))
+            return dict(self.attempt(numbered, images, is_screened=True))
         results: dict[int, Result] = {}
         with _progress(images) as bar:
             for start in range(0, len(images), _BATCH):
                 batch = images.take(range(len(images))[start : start + _BATCH]).but(verbose=0)
-                with contextlib.suppress(_NothingLeft):
-                    results.update(self.attempt(numbered, batch))
+                with contextlib.suppress(NothingLeft):
+                    results.update(self.attempt(numbered, batch, is_screened=True))
                 bar.update(len(batch))
         self.good(images)
         return results
@@ -103,23 +104,24 @@ class BadFiles:
         images = self.good(images)
         quiet = images.but(verbose=0, n_jobs=None if len(images) > 1 else images.n_jobs)
 
-        def one(index: int) -> Result | ValueError:
+        def one(index: int) -> tuple[Any, str | None]:
             try:
-                return job(quiet.take([index]))
-            except ValueError as error:
-                return _without_traceback(error)
+                return job(quiet.take([index])), None
+            except BadImagesError as error:
+                return None, " ".join(map(describe_error, error.problems.values()))
+            except (ValueError, FileNotFoundError) as error:
+                return None, describe_error(error)
 
         results: dict[int, Result] = {}
         tasks = ((index,) for index in range(len(images)))
         n_jobs = images.n_jobs if len(images) > 1 else 1
         with _progress(images) as bar, in_order(one, tasks, n_jobs) as outcomes:
-            for item, position, outcome in zip(
-                images.items, images.positions, outcomes, strict=True
-            ):
-                if isinstance(outcome, ValueError):
-                    self.note(item_name(item, position), outcome)
+            for index, (result, problem) in enumerate(outcomes):
+                position = images.positions[index]
+                if problem is None:
+                    results[position] = result
                 else:
-                    results[position] = outcome
+                    self.note(item_name(images.items[index], position), ValueError(problem))
                 bar.update()
         self.good(images)
         return results
@@ -132,18 +134,12 @@ class BadFiles:
         return len(self.problems) > count
 
 
-class _NothingLeft(ValueError):
+class NothingLeft(ValueError):
     """Every image of a collection is bad."""
 
 
 def _progress(images: Stream) -> tqdm:
     return tqdm(total=len(images), unit="image", leave=False, disable=not images.verbose)
-
-
-def _without_traceback(error: ValueError) -> ValueError:
-    """Let go of the image that an error's traceback holds."""
-    problems = error.problems.values() if isinstance(error, BadImagesError) else [error]
-    return ValueError(" ".join(map(describe_error, problems)))
 
 
 def _nothing(picture: Any) -> None:

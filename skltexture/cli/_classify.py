@@ -4,13 +4,23 @@ import argparse
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Bunch
 
 from .._running.stream import Stream
 from ..classification import make_texture_classifier
 from ._bad_files import BadFiles
 from ._inputs import files_behind, list_classes, list_files, open_images, split
-from ._models import Model, check_save, load_model, save_model, take_apart, with_preprocessing
+from ._messages import say
+from ._models import (
+    Model,
+    check_save,
+    configure,
+    load_model,
+    save_model,
+    take_apart,
+    with_preprocessing,
+)
 from ._outputs import check_outputs, write_csv
 
 
@@ -33,11 +43,12 @@ def run(options: argparse.Namespace) -> None:
             model = take_apart(classifier)
         answers = bad.rows(lambda good: _answer(model, good), images) if files else {}
 
+    _report_training(model.head)
     save_model(classifier, options)
     if files:
         write_csv(
             options.output,
-            ["file", "label", "confidence"],
+            ["file", "label", "confidence", "unfamiliar"],
             [[files[position], label] for position, (label, *_) in answers.items()],
             (numbers for _, *numbers in answers.values()),
         )
@@ -51,13 +62,38 @@ def _train(images: Stream, classes: Bunch, options: argparse.Namespace) -> Any:
             "'skltexture inspect' to find the images that differ from these."
         )
     groups = {"groups": classes.groups[images.positions]} if options.groups else {}
-    return with_preprocessing(make_texture_classifier(), options).fit(images, labels, **groups)
+    classifier = configure(make_texture_classifier(), options)
+    return with_preprocessing(classifier, options).fit(images, labels, **groups)
 
 
-def _answer(model: Model, images: Stream) -> list[tuple[Any, str]]:
-    """Return each image's label and confidence."""
-    if not hasattr(model.head, "predict_proba"):
-        return [(label, "") for label in model.call("predict", images)]
-    probabilities = np.asarray(model.call("predict_proba", images))
-    labels = model.head.classes_[probabilities.argmax(axis=1)]
-    return list(zip(labels, map("{:.3f}".format, probabilities.max(axis=1)), strict=True))
+def _report_training(classifier: Any) -> None:
+    """Say how far to trust a classifier that has measured it."""
+    accuracy = getattr(classifier, "held_out_accuracy_", np.nan)
+    if not np.isnan(accuracy):
+        say(f"held-out accuracy on the training folder: {accuracy:.1%}")
+    for (first, second), cue in getattr(classifier, "cues_", {}).items():
+        say(f"{first} and {second} are told apart by {cue}")
+
+
+def _answer(model: Model, images: Stream) -> list[tuple[Any, str, str]]:
+    """Return each image's label, its confidence, and whether it is unlike the training images."""
+    head = model.head
+    marks = confidences = [""] * len(images)
+    if hasattr(head, "assess"):
+        found = model.call("assess", images)
+        labels = found.labels
+        probabilities = found.probabilities
+        marks = np.where(found.is_unfamiliar, "yes", "no").tolist()
+    else:  # A model from Python, whose label need not be the likeliest one.
+        data: Any = model.prepare(images)
+        if isinstance(head, Pipeline):
+            data = model._replace(head=head[:-1]).call("transform", images)
+            head = head[-1]
+        labels = Model([], head).call("predict", data)
+        probabilities = (
+            Model([], head).call("predict_proba", data) if hasattr(head, "predict_proba") else None
+        )
+    if probabilities is not None:
+        is_label = head.classes_ == np.asarray(labels)[:, None]
+        confidences = [f"{value:.3f}" for value in np.asarray(probabilities)[is_label]]
+    return list(zip(labels, confidences, marks, strict=True))

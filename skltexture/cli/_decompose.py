@@ -2,10 +2,13 @@
 
 import argparse
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
 
+from .._input.images import as_picture
+from .._operators.display import pyplot
 from ..decomposition import BEMDDecomposer
 from ..preprocessing import ImagePreprocessor
 from ._bad_files import BadFiles
@@ -14,6 +17,7 @@ from ._models import configure
 from ._outputs import PICTURE_SUFFIXES, check_outputs, save_figure, staged, start_pictures
 
 _LOSSLESS_SUFFIXES = (".tif", ".tiff", ".npy", ".npz")
+_PANEL_INCHES = 2.4
 
 
 def run(options: argparse.Namespace) -> None:
@@ -28,18 +32,36 @@ def run(options: argparse.Namespace) -> None:
 
     images = ImagePreprocessor(options.crop, scale=options.scale)._queue(images)
     modes = configure(BEMDDecomposer(options.modes), options).transform(images)[0]
+    bands = modes.reshape(-1, *modes.shape[-3:])  # (B, n_modes + 1, H, W), also if B is 1.
     if is_picture:
-        from ..plot import plot_modes
-
-        save_figure(plot_modes(images.outputs()[0], modes)[0].figure, options.output)
+        _draw(images.outputs()[0], bands, options.output)
     else:
         with staged([options.output]) as (draft,):
             _save(modes, draft)
 
     print("plane,standard_deviation")
-    for index, plane in enumerate(modes):
-        name = f"mode{index}" if index < len(modes) - 1 else "residue"
-        print(f"{name},{np.nanstd(plane, dtype=float):.6g}")
+    for band, index in np.ndindex(bands.shape[:2]):
+        name = f"mode{index}" if index < bands.shape[1] - 1 else "residue"
+        name = f"band{band}_{name}" if len(bands) > 1 else name
+        print(f"{name},{np.nanstd(bands[band, index], dtype=float):.6g}")
+
+
+def _draw(image: Any, bands: np.ndarray, path: Path) -> None:
+    """Draw the image beside its modes, with a row for each band."""
+    from ..plot import plot_modes
+
+    picture = as_picture(image)
+    if not picture.is_stack:
+        figure = plot_modes(image, bands[0])[0].figure
+    else:
+        shape = len(bands), bands.shape[1] + 1
+        size = _PANEL_INCHES * shape[1], _PANEL_INCHES * shape[0]
+        figure, rows = pyplot().subplots(*shape, figsize=size, squeeze=False, layout="constrained")
+        for band, plane in enumerate(picture.planes):
+            plot_modes(plane, bands[band], ax=rows[band])[0].set_title(
+                f"band {band}", fontsize="medium"
+            )
+    save_figure(figure, path)
 
 
 def _save(modes: np.ndarray, path: Path) -> None:

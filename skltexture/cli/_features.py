@@ -13,7 +13,7 @@ from sklearn.utils import Bunch
 from .._running.stream import Stream
 from ._arguments import DESCRIPTORS
 from ._bad_files import BadFiles
-from ._inputs import files_behind, list_classes, list_files, open_images, split
+from ._inputs import files_behind, list_classes, list_files, open_images, pair_labels, split
 from ._models import (
     Model,
     check_save,
@@ -24,6 +24,7 @@ from ._models import (
     take_apart,
     with_preprocessing,
 )
+from ._objects import describe_objects
 from ._outputs import check_outputs, staged, write_csv
 
 
@@ -31,24 +32,36 @@ def run(options: argparse.Namespace) -> None:
     """Run the command."""
     model = load_model(options) if options.model else None
     classes = list_classes(options.fit_on, options) if options.fit_on else Bunch(files=[])
-    files = list_files(options.images, options)
+    files = list_files(options.images, options, *options.regions)
+    label_files = pair_labels(files, options.regions)
     with BadFiles(options) as bad:
         everything = open_images(classes.files + files, options, bad)
-        check_save(options, files_behind(everything.items))
+        inputs = files_behind([*everything.items, *label_files])
+        check_save(options, inputs)
         if options.output:
-            check_outputs([options.output], [".csv", ".npz"], files_behind(everything.items))
+            check_outputs([options.output], [".csv", ".npz"], inputs)
         training, images = split(everything, len(classes.files))
 
         descriptor = None
         if model is None:
             descriptor = _fit(training or images, classes.get("labels"), options, bad)
             model = take_apart(descriptor)
-        rows = bad.rows(lambda good: _describe(model, good), images) if options.output else {}
 
-    save_model(descriptor, options)
+        def objects(image: Stream) -> dict[int, np.ndarray]:
+            label_file = label_files[image.positions[0]]
+            return describe_objects(_describe, model, image, label_file, options)
+
+        table: dict[tuple[Any, ...], np.ndarray] = {}  # By the image's position and any label.
+        if options.output and options.regions:
+            found = bad.each(objects, images)
+            table = {(at, label): row for at in found for label, row in found[at].items()}
+        elif options.output:
+            rows = bad.rows(lambda good: _describe(model, good), images)
+            table = {(at,): row for at, row in rows.items()}
+
     if options.output:
-        names = _feature_names(model, len(next(iter(rows.values()))))
-        _write(options.output, [files[position] for position in rows], names, list(rows.values()))
+        _write(options.output, table, files, model)
+    save_model(descriptor, options)
 
 
 def _fit(images: Stream, labels: Any, options: argparse.Namespace, bad: BadFiles) -> Any:
@@ -86,11 +99,18 @@ def _feature_names(model: Model, count: int) -> np.ndarray:
         return np.array([f"x{index}" for index in range(count)])
 
 
-def _write(path: Path, files: list[Path], names: np.ndarray, rows: list[np.ndarray]) -> None:
+def _write(path: Path, table: dict[Any, np.ndarray], files: list[Path], model: Model) -> None:
+    if not table:
+        raise ValueError("There is no object to describe.")
+    rows = list(table.values())
+    names = _feature_names(model, len(rows[0]))
+    positions, *labels = zip(*table, strict=True)
+    keys = {"file": [str(files[at]) for at in positions]} | ({"label": labels[0]} if labels else {})
     if path.suffix.lower() == ".csv":
         numbers = (map(repr, row.tolist()) for row in rows)
-        write_csv(path, ["file", *names], [[file] for file in files], numbers)
+        write_csv(path, [*keys, *names], list(zip(*keys.values(), strict=True)), numbers)
     else:
+        arrays: dict[str, Any] = {f"{name}s": values for name, values in keys.items()}
         with staged([path]) as (draft,):
-            np.savez(draft, features=rows, files=np.array(files, str), feature_names=names)
-    print(f"{path}: {len(files)} x {len(names)} features")
+            np.savez(draft, features=rows, feature_names=names, **arrays)
+    print(f"{path}: {len(rows)} x {len(names)} features")

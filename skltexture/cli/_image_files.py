@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
@@ -35,14 +36,29 @@ def name_outputs(files: Sequence[Path], output: Path, ending: str) -> list[Path]
     return [output / f"{name}{ending}" for name in names]
 
 
-def write_image(image: np.ndarray, path: Path) -> None:
-    """Write labels or a picture as PNG or TIFF, stamped as ours."""
-    if path.suffix == ".png":
-        notes = PngImagePlugin.PngInfo()
-        notes.add_text("Software", _STAMP)
-        Image.fromarray(image).save(path, pnginfo=notes, compress_level=1 if image.ndim > 2 else 6)
-    else:
-        tifffile.imwrite(path, image, software=_STAMP)
+def write_image(pixels: np.ndarray, path: Path, palette: np.ndarray | None = None) -> None:
+    """Write a PNG or a TIFF, stamped as ours."""
+    image = Image.fromarray(pixels)
+    if palette is not None:
+        image.putpalette(palette.tobytes())
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Software", _STAMP)
+    # Pictures take several times as long at the usual level, and hardly shrink.
+    image.save(path, pnginfo=notes, software=_STAMP, compress_level=1 if pixels.ndim > 2 else 6)
+
+
+def write_labels(labels: np.ndarray, classes: np.ndarray, colors: Any, path: Path) -> None:
+    """Write a label image. Pixels with no data get the highest value, or else are transparent."""
+    if classes.max() >= 2**16 - 1:
+        raise ValueError(
+            f"A label image cannot hold the class {classes.max()}. Number them from 0."
+        )
+    stored = labels.astype(np.uint8 if classes.max() <= 255 else np.uint16)  # -1 wraps around.
+    if classes.max() == 255 and labels.min() < 0:
+        stored = np.dstack([stored, (labels >= 0) * np.uint8(255)])
+    write_image(
+        stored, path, None if colors is None else np.pad(colors, ((0, 256 - len(colors)), (0, 0)))
+    )
 
 
 def write_channels(planes: np.ndarray, path: Path) -> None:

@@ -12,8 +12,8 @@ from sklearn.utils import Bunch
 
 from .._input.files import FORMAT_NAMES
 from .._input.images import file_of
-from .._input.listing import find_images
-from .._input.masks import with_masks
+from .._input.listing import find_images, pair_files
+from .._input.masks import MaskedImage, with_masks
 from .._running.stream import Stream
 from ..datasets import load_folder
 from ._bad_files import BadFiles
@@ -30,8 +30,7 @@ def list_files(
     """
     files = []
     for path in paths:
-        matches = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
-        for match in [*map(Path, matches)] or [path]:
+        for match in _matches(path):
             files += _search(match, options, but_not) if match.is_dir() else [match]
     # A shell's pattern may take in the outputs of an earlier run too.
     return [file for file in files if not _is_earlier_output(file, options)] or files
@@ -53,9 +52,43 @@ def list_classes(folder: Path, options: argparse.Namespace) -> Bunch:
 
 def open_images(files: Sequence[Path], options: argparse.Namespace, bad: BadFiles) -> Stream:
     """Apply --masks and --jobs. Work on the result shows its progress on a terminal."""
-    items = with_masks(files, options.masks)
+    if options.masks is not None and options.masks.is_dir():
+        items: list[Any] = []
+        for file, mask in zip(files, pair_files(files, options.masks), strict=True):
+            items.append(MaskedImage(str(file), mask, options.mask_label))
+            if isinstance(mask, ValueError):
+                bad.note(file, mask)
+    else:
+        items = with_masks(files, options.masks, options.mask_label)
     images = Stream(items, range(len(items)))
     return images.but(n_jobs=options.jobs, verbose=int(sys.stderr.isatty()))
+
+
+def pair_labels(files: Sequence[Path], labels: Sequence[Path]) -> list[Any]:
+    """Return each image's label file, or an error in its place.
+
+    ``labels`` is one folder or several files. Files go by name, and failing that by order.
+    """
+    if not labels:
+        return []
+    if len(labels) == 1 and labels[0].is_dir():
+        return pair_files(files, labels[0], "label file")
+    labels = [match for path in labels for match in _matches(path)]
+    for file in labels:
+        file.stat()
+    # A shell sorts 1.png before 10.png, but 1_mask.png after 10_mask.png.
+    folders = {file.parent for file in labels}
+    by_name = (
+        pair_files(files, min(folders), "label file") if len(folders) == 1 < len(files) else []
+    )
+    if {file for file in by_name if isinstance(file, Path)} == set(labels):
+        return by_name
+    if len(labels) != len(files):
+        raise ValueError(
+            f"There are {len(labels)} label file(s) for {len(files)} image(s). Pass one for each, "
+            "or a folder of them that are named as the images."
+        )
+    return labels
 
 
 def split(images: Stream, count: int) -> tuple[Stream, Stream]:
@@ -68,6 +101,11 @@ def files_behind(items: Iterable[Any]) -> list[str]:
     """List the image and mask files that these items read."""
     parts = (part for item in items for part in (item, getattr(item, "mask", None)))
     return list(filter(None, map(file_of, parts)))
+
+
+def _matches(path: Path) -> list[Path]:
+    matches = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
+    return [*map(Path, matches)] or [path]
 
 
 def _search(
@@ -91,7 +129,7 @@ def _without(files: list[Path], folder: Path, others: Sequence[Path | None]) -> 
 
 
 def _is_earlier_output(file: Path, options: argparse.Namespace) -> bool:
-    places = [getattr(options, name, None) for name in ("output", "overlays", "left_out")]
+    places = [getattr(options, name, None) for name in ("output", "overlays")]
     if not (file in places and is_stamped(file)) and not is_own_output(file):
         return False
     return any(file.resolve().is_relative_to(place.resolve()) for place in filter(None, places))

@@ -12,6 +12,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from .._input.files import SUFFIXES
+from .._input.images import Picture
 from .._running.chaining import run_streamed
 from .._running.stream import Stream, as_stream
 from ..compose import Preprocessed
@@ -39,6 +40,10 @@ class Model(NamedTuple):
         for preprocessor in self.preprocessors:
             images = preprocessor._queue(images)
         return images
+
+    def picture(self, image: Stream) -> Picture:
+        """Read and prepare the one image of a stream."""
+        return self.prepare(image).map(lambda picture: picture)[0]
 
     def call(self, method: str, images: Stream) -> Any:
         """Prepare the images, and call a method of the head on them."""

@@ -26,6 +26,13 @@ def add_output(command: Command, name: str, what: str, *, required: bool = False
     command.add_argument("-o", "--output", metavar=name, type=Path, required=required, help=what)
 
 
+def add_paths(command: Command, option: str, name: str, what: str) -> None:
+    """Add an option that takes a folder or several files."""
+    command.add_argument(
+        option, metavar=name, nargs="+", action="extend", type=Path, default=[], help=what
+    )
+
+
 def add_settings(command: Command, owner: str, example: str) -> None:
     """Add --set."""
     command.add_argument(
@@ -96,6 +103,12 @@ def add_shared(command: Command, *, is_batch: bool = True) -> None:
         help="one mask for all, or a folder of masks named as the images; nonzero means inside",
     )
     group.add_argument(
+        "--mask-label",
+        metavar="VALUE",
+        type=literal,
+        help="what is inside the masks, if not all that is nonzero: such as 2, 1,3 or '#ff0000'",
+    )
+    group.add_argument(
         "--crop",
         metavar="T,B,L,R",
         type=_crop,
@@ -117,6 +130,11 @@ def integer(low: int, high: float = math.inf) -> Callable[[str], int]:
         return int(text)
 
     return parse
+
+
+def share(text: str) -> float:
+    """Read a number, or a percentage."""
+    return float(text[:-1]) / 100 if text.endswith("%") else float(text)
 
 
 def literal(text: str) -> Any:
@@ -144,9 +162,7 @@ def _crop(text: str) -> tuple[float, ...]:
 
 
 def _margin(text: str) -> float:
-    if text.endswith("%"):
-        return float(text[:-1]) / 100
-    return float(text) if "." in text else int(text)
+    return share(text) if "." in text or "%" in text else int(text)
 
 
 def _setting(text: str) -> tuple[str, Any]:

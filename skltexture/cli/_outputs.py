@@ -24,6 +24,8 @@ _NOT_LEFT_AS_TEXT = re.compile(
 
 def check_outputs(paths: Sequence[Path], suffixes: Sequence[str], inputs: Iterable[Any]) -> None:
     """Refuse, before any work is done, outputs that cannot or must not be written."""
+    if len(set(paths)) < len(paths):
+        raise ValueError(f"Two outputs would both be written to {max(paths, key=paths.count)}.")
     existing = {}
     for path in paths:
         if path.is_dir():

@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from .._input.images import Picture
+from .._input.labels import read_labels
 from .._operators.display import overlay
 from .._running.stream import Stream
-from ..segmentation import TextureSegmenter
+from ..segmentation import PixelClassifier, TextureSegmenter, cross_val_iou
 from ._bad_files import BadFiles
-from ._image_files import IMAGE_SUFFIXES, name_outputs, write_image
-from ._inputs import files_behind, list_files, open_images
+from ._image_files import IMAGE_SUFFIXES, name_outputs, write_channels, write_image, write_labels
+from ._inputs import files_behind, list_files, open_images, pair_labels, split
+from ._messages import say
 from ._models import (
     Model,
     check_save,
@@ -23,41 +26,96 @@ from ._models import (
 )
 from ._outputs import check_outputs, staged, write_csv
 
-_NO_DATA = 255
-
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
     model = load_model(options) if options.model else None
-    files = list(dict.fromkeys(list_files(options.images, options)))
-    ending = "_overlay.png" if options.overlay else "_labels.png"
-    outputs = name_outputs(files, options.output, ending) if options.output else []
+    if model and options.probabilities and not hasattr(model.head, "predict_proba"):
+        raise ValueError(f"{options.model} has learnt without labels, so it has no probabilities.")
+    files = list(dict.fromkeys(list_files(options.images, options, *options.labels)))
+    lessons = _lessons(options)
     bad = BadFiles(options)
-    images = open_images(files, options, bad)
-    check_outputs(outputs, IMAGE_SUFFIXES, files_behind(images.items))
-    check_save(options, files_behind(images.items))
+    everything = open_images([*lessons, *files], options, bad)
+    training, images = split(everything, len(lessons))
+    outputs = _output_paths(files, options)
+    inputs = [*files_behind(everything.items), *lessons.values()]
+    check_outputs(outputs, IMAGE_SUFFIXES, inputs)
+    check_save(options, inputs)
 
     with staged(outputs) as drafts, bad:
-        segmenter = None
-        if model is None:
-            segmenter = bad.attempt(lambda good: _fit(good, options), images)
-            model = take_apart(segmenter)
-        areas = bad.each(lambda image: _segment(model, image, drafts, options), images)
+        estimator = None
+        if lessons:
+            labels = bad.each(lambda image: _checked_labels(lessons, image), training)
+            estimator = bad.attempt(lambda good: _train(good, labels, options), training)
+        elif model is None:
+            estimator = bad.attempt(lambda good: _cluster(good, options), images)
+        model = model or take_apart(estimator)
 
-    save_model(segmenter, options)
-    write_csv(
-        None,
-        ["file", "segment", "pixels", "share"],
-        [[files[position]] for position, counts in areas.items() for _ in counts],
-        (
-            [str(label), str(count), f"{count / counts.sum():.4f}"]
-            for counts in areas.values()
-            for label, count in enumerate(counts)
-        ),
+        def segment(image: Stream) -> np.ndarray:
+            return _segment(model, image, drafts[image.positions[0] :: len(files)], options)
+
+        areas = bad.each(segment, images) if files else {}
+
+    save_model(estimator, options)
+    if files:
+        names = _class_names(model.head)
+        write_csv(
+            None,
+            ["file", "segment", "pixels", "share"],
+            [[files[position], name] for position in areas for name in names],
+            ([str(n), f"{n / counts.sum():.4f}"] for counts in areas.values() for n in counts),
+        )
+
+
+def _output_paths(files: list[Path], options: argparse.Namespace) -> list[Path]:
+    """Name each image's labels or overlay, and after all those each one's probabilities."""
+    if options.output is None:
+        return []
+    paths = name_outputs(
+        files, options.output, "_overlay.png" if options.overlay else "_labels.png"
     )
+    if options.probabilities and paths == [options.output]:
+        paths.append(options.output.with_name(f"{options.output.stem}_probabilities.tif"))
+    elif options.probabilities:
+        paths += name_outputs(files, options.output, "_probabilities.tif")
+    return paths
 
 
-def _fit(images: Stream, options: argparse.Namespace) -> Any:
+def _lessons(options: argparse.Namespace) -> dict[Path, Path]:
+    """Return the label file of each training image that has one."""
+    files = list(dict.fromkeys(list_files(options.train, options, *options.labels)))
+    pairs = dict(zip(files, pair_labels(files, options.labels), strict=True))
+    lessons = {file: labels for file, labels in pairs.items() if isinstance(labels, Path)}
+    for problem in (labels for labels in pairs.values() if isinstance(labels, ValueError)):
+        if not lessons:
+            raise problem
+        say(f"warning: not learning from {len(pairs) - len(lessons)} image(s). {problem}")
+        break
+    return lessons
+
+
+def _checked_labels(lessons: dict[Path, Path], image: Stream) -> Path:
+    """Read a training image's labels on their own, so that each bad file is named."""
+    file = list(lessons.values())[image.positions[0]]
+    read_labels([file], unlabeled=-1)
+    return file
+
+
+def _train(images: Stream, label_files: dict[int, Path], options: argparse.Namespace) -> Any:
+    labels = [label_files[position] for position in images.positions]
+    classifier = configure(PixelClassifier(unlabeled=options.unlabeled), options)
+    estimator = with_preprocessing(classifier, options).fit(images, labels)
+    if len(images) > 1:
+        model = take_apart(estimator)
+        labels = estimator.transform_labels(labels) if model.preprocessors else labels
+        scores = cross_val_iou(classifier, model.prepare(images), labels)
+        names = dict(zip(model.head.classes_, _class_names(model.head), strict=True))
+        listed = ", ".join(f"{names[label]}: {score:.1%}" for label, score in scores.items())
+        say(f"held-out IoU of each class, from {len(images)} images: {listed}")
+    return estimator
+
+
+def _cluster(images: Stream, options: argparse.Namespace) -> Any:
     segmenter = configure(TextureSegmenter(options.segments), options)
     segmenter._check_params()
     segmenter = with_preprocessing(segmenter, options)
@@ -67,11 +125,37 @@ def _fit(images: Stream, options: argparse.Namespace) -> Any:
 def _segment(
     model: Model, image: Stream, drafts: list[Path], options: argparse.Namespace
 ) -> np.ndarray:
-    (picture,) = model.prepare(image).map(lambda picture: picture)
-    labels = model.head.predict(picture)
-    stored = np.where(labels < 0, _NO_DATA, labels).astype(np.uint8)
-    if drafts:
-        write_image(
-            overlay(picture, labels) if options.overlay else stored, drafts[image.positions[0]]
+    """Write one image's outputs, and count its pixels of each class."""
+    picture = model.picture(image)
+    classes = _classes(model.head)
+    colors = getattr(model.head, "colors_", None)
+    if options.probabilities:
+        probabilities = model.head.predict_proba([picture])[0]
+        write_channels(np.moveaxis(probabilities, 2, 0), drafts[1])
+        labels = np.where(
+            np.isnan(probabilities[..., 0]), -1, classes[probabilities.argmax(axis=2)]
         )
-    return np.bincount(stored.ravel(), minlength=_NO_DATA)[: model.head.n_segments_]
+    else:
+        labels = _predict(model.head, picture)
+    if drafts and options.overlay:
+        ranks = np.where(labels < 0, -1, np.searchsorted(classes, labels))
+        write_image(overlay(picture, ranks, colors=colors), drafts[0])
+    elif drafts:
+        write_labels(labels, classes, colors, drafts[0])
+    return np.array([np.count_nonzero(labels == label) for label in classes])
+
+
+def _predict(head: Any, picture: Picture) -> np.ndarray:
+    takes_one = isinstance(head, TextureSegmenter)
+    return head.predict(picture) if takes_one else head.predict([picture])[0]
+
+
+def _classes(head: Any) -> np.ndarray:
+    return head.classes_ if hasattr(head, "classes_") else np.arange(head.n_segments_)
+
+
+def _class_names(head: Any) -> list[str]:
+    """Name each class by its value, or by its color if it was painted."""
+    if getattr(head, "colors_", None) is None:
+        return list(map(str, _classes(head)))
+    return [f"#{bytes(color).hex()}" for color in head.colors_[head.classes_]]

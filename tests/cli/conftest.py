@@ -17,7 +17,7 @@ class Outcome(NamedTuple):
 
     @property
     def rows(self):
-        assert (self.status, self.err) == (0, "")
+        assert self.status == 0 and "error" not in self.err and "warning" not in self.err
         return list(csv.DictReader(io.StringIO(self.out)))
 
 

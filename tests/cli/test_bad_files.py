@@ -14,6 +14,7 @@ COMMANDS = {
     "learning": "features set absent.png -d dominant-lbp --fit-on set -o out.csv",
     "scaled": "features set absent.png --scale 0.9 -o out.csv",
     "classify": "classify set set absent.png -o out.csv",
+    "select": "select set absent.png -n 4 -o out.csv",
     "segment": "segment set absent.png -n 3 -o out",
 }
 
@@ -51,10 +52,11 @@ def test_all_are_named_and_skipping_gives_the_clean_result(skltexture, folder, s
 def test_empty_and_missing_masks_are_named(skltexture, folder, save):
     for file in folder.glob("*/*"):
         save("masks" / file.relative_to(folder), np.full((56, 64), file.stem != "1"))
+    Path("masks/sand/0.png").unlink(), Path("masks/sand/2.png").unlink()
     arguments = "features", folder, "--masks", "masks", "-o", "out.csv"
-    assert len(skltexture(*arguments).err.splitlines()) == 3
+    assert len(skltexture(*arguments).err.splitlines()) == 5
     assert skltexture(*arguments, "--skip-bad").status == 0
-    assert len(pd.read_csv("out.csv")) == 6
+    assert len(pd.read_csv("out.csv")) == 4
 
 
 def test_a_batch_of_bad_images_alone_is_passed_over(skltexture, folder, monkeypatch):

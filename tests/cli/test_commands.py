@@ -38,9 +38,11 @@ def test_classify_is_less_sure_of_new_samples_if_samples_differ(skltexture, tmp_
         for seed in range(4):
             save(tmp_path / name / f"{seed}.png", make_texture(kind, (40, 40), random_state=seed))
     same, new = (
-        skltexture("classify", tmp_path, tmp_path / "a/1/0.png", *extra).rows[0]
+        skltexture("classify", tmp_path, tmp_path / "a/1/0.png", *extra)
         for extra in ([], ["--groups"])
     )
+    assert "100.0%" in same.err and "warning" in new.err  # On new samples it is near chance.
+    same, new = same.rows[0], new._replace(err="").rows[0]
     assert same["label"] == new["label"] == "a"
     assert float(new["confidence"]) < float(same["confidence"])
 
@@ -53,7 +55,7 @@ def test_classify_looks_only_inside_masks(skltexture, folder, save):
     for name, mask in ("left.png", left), ("right.png", ~left):
         save(name, image), save(f"masks/{name}", mask)
     arguments = "left.png", "right.png", "--masks", "masks", "-o", "labels.csv"
-    assert skltexture("classify", folder, *arguments) == (0, "", "")
+    assert skltexture("classify", folder, *arguments)[:2] == (0, "")
     assert list(pd.read_csv("labels.csv").label) == ["maze", "sand"]
 
 
@@ -72,7 +74,7 @@ def test_features_equal_the_librarys_in_both_formats(skltexture, folder):
         assert list(arrays["feature_names"]) == list(table) == list(lbp.get_feature_names_out())
 
 
-@pytest.mark.parametrize("name", DESCRIPTORS)
+@pytest.mark.parametrize("name", sorted(set(DESCRIPTORS) - {"network"}))
 def test_every_descriptor_makes_a_table(skltexture, folder, name):
     status, _, err = skltexture("features", IMAGE, "-d", name, "--fit-on", folder, "-o", "a.npz")
     assert (status, err) == (0, "")
@@ -85,7 +87,8 @@ def test_no_descriptor_is_missing_from_the_command():
     members = {name: getattr(library.descriptors, name) for name in library.descriptors.__all__}
     classes = {name: value for name, value in members.items() if inspect.isclass(value)}
     public = {name for name, value in classes.items() if issubclass(value, FeatureExtractor)}
-    assert public - set(DESCRIPTORS.values()) == {"Descriptor"}
+    for_windows = {"MultiscalePatternHistogram", "PixelFeatures"}
+    assert public - set(DESCRIPTORS.values()) == {"Descriptor", *for_windows}
 
 
 def test_learning_from_the_described_images_is_reported(skltexture, folder):
@@ -191,6 +194,83 @@ def test_scale_changes_no_parameters_unit(skltexture, folder, save, name, settin
     assert (table[1] != table[2]).any()
 
 
-@pytest.mark.parametrize("name", sorted(set(DESCRIPTORS) - {"dominant-lbp", "mr8"}))
+@pytest.mark.parametrize("name", sorted(set(DESCRIPTORS) - {"dominant-lbp", "mr8", "network"}))
 def test_only_learning_is_reported(skltexture, folder, name):
     assert skltexture("features", IMAGE, "-d", name, "-o", "a.npz").err == ""
+
+
+def test_classify_marks_what_is_unlike_its_training_images(skltexture, folder, save, rng):
+    save("noise.png", rng.integers(256, size=(56, 64), dtype=np.uint8))
+    outcome = skltexture("classify", folder, IMAGE, "noise.png")
+    assert [row["unfamiliar"] for row in outcome.rows] == ["no", "yes"]
+    assert "held-out accuracy on the training folder: 100.0%" in outcome.err
+
+
+def test_select_covers_the_textures(skltexture, folder):
+    rows = skltexture("select", folder, "-n", 3, "--crop", 2).rows
+    assert {Path(row["file"]).parent.name for row in rows} == {"maze", "sand", "stripes"}
+    assert len(skltexture("select", folder).rows) == 9
+
+
+def test_surface_shows_a_frame(skltexture, folder, save):
+    clean = make_texture("sand", (100, 100), random_state=0)
+    save("in/clean.png", clean), save("in/framed.png", np.pad(clean, 3))
+    rows = skltexture("surface", "in", "-o", "in").rows
+    assert [int(row["left_out"]) for row in rows] == [0, 106**2 - 100**2]
+    shown = np.asarray(Image.open("in/framed_left_out.png"))
+    assert shown[0, 0, 0] > shown[0, 0, 1] and (shown[50, :, 1] == np.pad(clean, 3)[50]).all()
+    assert skltexture("surface", "in").rows == rows
+
+
+@pytest.fixture
+def cells(folder, save):
+    """Label images for the first maze and sand: two large objects and two small ones, and none."""
+    labels = np.zeros((56, 64), np.uint16)
+    labels[2:30, 4:30] = 7
+    labels[30:54, 34:62] = 300
+    labels[40:42, 2:4] = 9
+    labels[44:50, 10:16] = 11
+    save("labels/maze/0.tif", labels), save("labels/sand/0_labels.png", labels * 0)
+    return labels
+
+
+def test_a_row_for_each_object(skltexture, cells):
+    arguments = "features", IMAGE, "set/sand/0.png", "--regions", "labels", "--set"
+    for name in "a.csv", "a.npz":
+        status, _, err = skltexture(*arguments, "neighborhoods=[(8, 3)]", "-o", name)
+        assert status == 0 and "describe: 9, 11\n" in err and "0_labels.png has no object" in err
+    table = pd.read_csv("a.csv")
+    assert list(table.file) == [IMAGE] * 2
+    assert list(table.label) == list(np.load("a.npz")["labels"]) == [7, 300]
+    image = np.asarray(Image.open(IMAGE))
+    boxes = [image[2:30, 4:30], image[30:54, 34:62]]
+    np.testing.assert_allclose(
+        table.iloc[:, 2:], library.VarianceLBPHistogram([(8, 3)]).transform(boxes)
+    )
+
+
+def test_objects_are_cut_from_the_cropped_and_rescaled_image(skltexture, cells):
+    options = "--regions", "labels/maze/0.tif", "--crop", "10,0,0,0", "--scale", 2, "-o", "a.npz"
+    assert skltexture("features", IMAGE, *options).status == 0
+    image = library.ImagePreprocessor((10, 0, 0, 0), scale=2).transform([IMAGE])[0]
+    expected = library.VarianceLBPHistogram().transform([image[:40, 8:60]])
+    np.testing.assert_allclose(np.load("a.npz")["features"][:1], expected)
+
+
+def test_bad_label_images_are_named(skltexture, cells, save):
+    save("labels/maze/1.png", cells[1:])
+    arguments = "features", "set/maze", "--regions", "labels", "-o", "a.csv"
+    status, _, err = skltexture(*arguments)
+    assert status == 1 and "1.png: Its label image has shape" in err and "2.png has no label" in err
+    assert skltexture(*arguments, "--skip-bad").status == 0
+    assert set(pd.read_csv("a.csv").file) == {IMAGE}
+
+
+def test_a_mask_label_says_what_is_inside(skltexture, folder, save):
+    left = np.indices((56, 64))[1] < 30
+    save("left.png", left), save("ilastik.png", np.uint8(left + 1))
+    arguments = "features", IMAGE, "--masks"
+    assert "--mask-label" in skltexture(*arguments, "ilastik.png", "-o", "a.csv").err
+    skltexture(*arguments, "ilastik.png", "--mask-label", 2, "-o", "a.csv")
+    skltexture(*arguments, "left.png", "-o", "b.csv")
+    assert Path("a.csv").read_text() == Path("b.csv").read_text()

@@ -10,7 +10,16 @@ import tifffile
 
 from skltexture.cli import _outputs
 
-COMMANDS = ["evaluate", "classify", "features", "decompose", "segment"]
+COMMANDS = [
+    "evaluate",
+    "classify",
+    "features",
+    "decompose",
+    "segment",
+    "inspect",
+    "select",
+    "surface",
+]
 IMAGE = "set/maze/0.png"
 
 
@@ -39,7 +48,7 @@ def test_every_command_has_help(skltexture, command):
         ("", "required: COMMAND"),
         ("evaluate absent", "absent: No such file"),
         (f"evaluate {IMAGE}", "Not a directory"),
-        ("evaluate set/maze", "no class folders"),
+        ("evaluate set/maze", "one class"),
         ("evaluate set --groups", "subfolder per physical sample"),
         ("evaluate --groups", "need a FOLDER"),
         ("evaluate set --crop 1,2", "TOP,BOTTOM,LEFT,RIGHT"),
