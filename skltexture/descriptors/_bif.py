@@ -49,6 +49,7 @@ class BIFHistogram(Descriptor):
     ----------
     M. Crosier and L. Griffin, "Using basic image features for texture classification",
     International Journal of Computer Vision, 2010.
+    https://doi.org/10.1007/s11263-009-0315-0
 
     Examples
     --------

@@ -55,6 +55,7 @@ class CLBPHistogram(RingDescriptor):
     ----------
     Z. Guo, L. Zhang and D. Zhang, "A completed modeling of local binary pattern operator for
     texture classification", IEEE Transactions on Image Processing, 2010.
+    https://doi.org/10.1109/TIP.2010.2044957
 
     Examples
     --------

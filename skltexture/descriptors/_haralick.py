@@ -70,6 +70,7 @@ class HaralickFeatures(FeatureExtractor):
     ----------
     R. Haralick, K. Shanmugam and I. Dinstein, "Textural features for image classification", IEEE
     Transactions on Systems, Man, and Cybernetics, 1973.
+    https://doi.org/10.1109/TSMC.1973.4309314
 
     Examples
     --------

@@ -96,6 +96,10 @@ class VarianceLBPHistogram(RingDescriptor):
     J. Pan and Y. Tang, "Texture classification based on bidimensional empirical mode
     decomposition and local binary pattern", section IV.
 
+    T. Ojala, M. Pietikainen and T. Maenpaa, "Multiresolution gray-scale and rotation invariant
+    texture classification with local binary patterns", IEEE Transactions on Pattern Analysis and
+    Machine Intelligence, 2002. https://doi.org/10.1109/TPAMI.2002.1017623
+
     Examples
     --------
     >>> from skimage.data import brick, grass

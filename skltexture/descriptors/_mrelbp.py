@@ -53,6 +53,7 @@ class MRELBPHistogram(Descriptor):
     ----------
     L. Liu, S. Lao, P. Fieguth, Y. Guo, X. Wang and M. Pietikainen, "Median robust extended local
     binary pattern for texture classification", IEEE Transactions on Image Processing, 2016.
+    https://doi.org/10.1109/TIP.2016.2522378
 
     Examples
     --------

@@ -215,7 +215,7 @@ def _row(network: Network, image: Picture, scale: float) -> np.ndarray:
     sums = [[np.zeros((3, depth)) for depth in network.depths] for _ in range(2)]
     for box in _even_tiles(image.planes.shape[1:], network, scale):
         standard, has_data = _standardized(image, box, moments)
-        if not (weight := np.count_nonzero(has_data)):
+        if not (weight := int(np.count_nonzero(has_data))):
             continue
         for turns, zoom in enumerate([scale, scale * _SECOND_VIEW]):
             present = np.rot90(has_data, turns)
@@ -234,7 +234,7 @@ def _row(network: Network, image: Picture, scale: float) -> np.ndarray:
     means = []
     spreads = []
     for views in zip(*sums, strict=True):
-        counts, totals, squares = np.moveaxis(views, 1, 0)
+        counts, totals, squares = np.stack(views, axis=1)
         means.append((totals / counts).mean(axis=0))
         spreads.append(np.sqrt((squares / counts - (totals / counts) ** 2).clip(0)).mean(axis=0))
     return np.concatenate([embedding / n_pixels, *means, *spreads])

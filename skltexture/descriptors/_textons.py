@@ -64,6 +64,7 @@ class MR8TextonHistogram(Descriptor):
     ----------
     M. Varma and A. Zisserman, "A statistical approach to texture classification from single
     images", International Journal of Computer Vision, 2005.
+    https://doi.org/10.1007/s11263-005-4635-4
 
     Examples
     --------
