@@ -17,9 +17,9 @@ from skltexture import PixelClassifier, area_fractions, plot
 
 image = immunohistochemistry()
 strokes = {  # From a row and a column to a row and a column.
-    "glands": [(60, 130, 160, 190), (130, 330, 220, 400), (340, 90, 450, 100)],
+    "glands": [(60, 60, 180, 150), (110, 395, 230, 410), (340, 90, 450, 100)],
     "stroma": [(280, 200, 400, 190), (150, 490, 330, 470)],
-    "lumen": [(340, 10, 470, 20), (60, 345, 120, 372)],
+    "lumen": [(340, 10, 470, 20), (100, 333, 170, 365)],
 }
 scribbles = np.full(image.shape[:2], -1)
 for label, ends in enumerate(strokes.values()):

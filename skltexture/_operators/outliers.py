@@ -10,13 +10,17 @@ from .jit import kernel
 _GAP = 0.5
 _MOST_WILD = 0.01  # More pixels than this share are part of the picture.
 _FEWEST_LEVELS = 8  # A gap of fewer grey levels is chance in an image that has few.
+# On four sets of photographs, these found about 9 in 10 planted pixels, and 1 in 300 clean images.
+_STUCK_GAP = 0.08  # From all other pixels, as a share of the range.
+_STUCK_JUMP = 0.25  # From the median neighbour, likewise.
+_STUCK_NEAREST = 0.75  # From the nearest neighbour, as a share of that jump.
 _N_SAMPLES = 256
 _N_TRIMMED = 8  # At each end of the sample, to leave a core without wild pixels.
 _N_BINS = 32
 
 
 def tame(plane: np.ndarray) -> np.ndarray:
-    """Clip wild pixels to the range of the others. A plane that has none is returned as it is."""
+    """Give wild pixels their neighbours' median. A plane that has none is returned as it is."""
     pixels = plane.ravel()
     low, high, may_have_gap = _screen(pixels)
     if not may_have_gap:
@@ -30,9 +34,29 @@ def tame(plane: np.ndarray) -> np.ndarray:
         low = -_last_before_gap(below, -high, _FEWEST_LEVELS * level)
     if high == above[-1] and low == -below[-1]:
         return plane
-    n_wild = np.count_nonzero((pixels < low) | (pixels > high))
-    is_few = n_wild <= max(_MOST_WILD * np.count_nonzero(pixels == pixels), 1)
-    return plane.clip(low, high) if is_few else plane
+    wild = np.flatnonzero((pixels < low) | (pixels > high))
+    if not _are_few(wild, pixels):
+        return plane
+    tamed = plane.clip(low, high)
+    tamed.flat[wild] = np.nanmedian(_around(tamed, wild), axis=0)
+    return tamed
+
+
+def range_without_stuck_pixels(plane: np.ndarray) -> list[float]:
+    """Return the lowest and the highest value, but for lone pixels that are stuck at either.
+
+    Those may lie too near the rest for `tame`, and still move every one of a set of equal bins.
+    """
+    pixels = plane.ravel()
+    low = np.fmin.reduce(pixels)
+    high = np.fmax.reduce(pixels)
+    span = float(high) - float(low)
+    ends = [float(low), float(high)]
+    gap = pixels.dtype.type(_STUCK_GAP * span)
+    for index, n_near in enumerate(_count_near_ends(pixels, low, high, gap)):
+        if n_near == 0 and span > 0 and _are_stuck(plane, ends[index], span):
+            ends[index] = float((np.fmin, np.fmax)[index].reduce(pixels[pixels != ends[index]]))
+    return ends
 
 
 def tame_picture(picture: Picture) -> Picture:
@@ -44,6 +68,38 @@ def tame_picture(picture: Picture) -> Picture:
             planes = planes.copy() if planes is picture.planes else planes
             planes[index] = tamed
     return picture if planes is picture.planes else picture._replace(planes=planes)
+
+
+def _are_stuck(plane: np.ndarray, value: float, span: float) -> bool:
+    """Say whether the pixels of one value are few and alone. A real glint lights its neighbours."""
+    positions = np.flatnonzero(plane == value)
+    if not _are_few(positions, plane):
+        return False
+    jumps = np.sort(abs(_around(plane, positions) - value), axis=0)  # The pixel itself comes first.
+    is_alone = (jumps[5] > _STUCK_JUMP * span) & (jumps[1] > _STUCK_NEAREST * jumps[5])
+    return bool(is_alone.mean() >= 0.5)
+
+
+def _around(plane: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Return the ``(9, n)`` pixels on and around flat positions, mirrored at the border."""
+    rows, columns = np.divmod(positions, plane.shape[1])
+    down, across = np.indices((3, 3)).reshape(2, 9, 1)
+    mirrored = [np.pad(np.arange(length), 1, "reflect") for length in plane.shape]
+    return plane[mirrored[0][rows + down], mirrored[1][columns + across]]
+
+
+def _are_few(chosen: np.ndarray, pixels: np.ndarray) -> bool:
+    return len(chosen) <= max(_MOST_WILD * int(np.count_nonzero(pixels == pixels)), 1)
+
+
+@kernel
+def _count_near_ends(pixels: np.ndarray, low: float, high: float, gap: float) -> tuple[int, int]:
+    """Count the pixels that are within a gap of each end, and not on it."""
+    n_low = n_high = 0
+    for index in range(len(pixels)):
+        n_low += (pixels[index] > low) & (pixels[index] < low + gap)
+        n_high += (pixels[index] < high) & (pixels[index] > high - gap)
+    return n_low, n_high
 
 
 def _last_before_gap(tail: np.ndarray, other_end: float, smallest_gap: float) -> float:

@@ -36,13 +36,15 @@ class Descriptor(FeatureExtractor):
         Whether labels depend on the whole image, through a mean or a threshold. `label_maps` then
         gets a third argument, ``statistics``, and asks it for each such number as
         ``statistics.get(name, function, *arguments)``.
-    keeps_wild_pixels : bool
-        If not, a descriptor that uses statistics gets planes whose hot pixels are clipped.
     """
 
     alignment: Any = 1  # Either may be a property.
     uses_statistics: Any = False
-    keeps_wild_pixels = False
+
+    @property
+    def keeps_wild_pixels(self) -> bool:
+        """Whether hot and dead pixels are left in. By default they go if statistics are used."""
+        return not self.uses_statistics
 
     def label_maps(self, plane: np.ndarray, index: int) -> Iterable[LabelMap | FeatureMap]:
         """Map the pixels of one plane, once for each histogram or group of means.
@@ -90,7 +92,7 @@ class Descriptor(FeatureExtractor):
         return np.apply_along_axis(self.summarize, -1, pooled)
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
-        if self.uses_statistics and not self.keeps_wild_pixels:
+        if not self.keeps_wild_pixels:
             picture = tame_picture(picture)
         maps = enumerate(self._maps(picture, Statistics()))
         rows = [self._summarize_map(at, average(one)) for at, one in maps]

@@ -70,10 +70,9 @@ class Branch:
         if picture.planes.shape[1:] != shape:
             raise ValueError("A step in features changes the image's size. Apply it beforehand.")
         self.descriptor._check_image(picture)
-        if uses_statistics(chain):
-            keeps = getattr(self.descriptor, "keeps_wild_pixels", False)
-            picture = _in_fitted_units(picture if keeps else tame_picture(picture), gain)
-        self.picture = picture
+        if not getattr(self.descriptor, "keeps_wild_pixels", True):
+            picture = tame_picture(picture)
+        self.picture = _in_fitted_units(picture, gain) if uses_statistics(chain) else picture
         self.statistics = Statistics(known)
         self.reach = self.descriptor.reach() if hasattr(self.descriptor, "reach") else 0
         self.alignment = getattr(self.descriptor, "alignment", 1)

@@ -12,7 +12,7 @@ from .._checks import check_choice, check_flag, check_integer, check_real, is_se
 from .._input.images import Picture
 from .._input.limits import MAX_MAGNITUDE, MAX_RADIUS
 from .._operators.jit import inline, kernel
-from .._operators.outliers import tame_picture
+from .._operators.outliers import range_without_stuck_pixels, tame_picture
 from .._operators.statistics import Statistics
 from .._operators.windows import WindowFunction, Windows
 
@@ -106,6 +106,11 @@ class HaralickFeatures(FeatureExtractor):
         """Without ``data_range``, the grey levels depend on the whole plane."""
         return self.data_range is None
 
+    @property
+    def keeps_wild_pixels(self) -> bool:
+        """With ``data_range``, they move no other pixel's level."""
+        return not self.uses_statistics
+
     def reach(self) -> int:
         """Return 0: both pixels of a pair lie in the window that counts it."""
         return 0
@@ -179,7 +184,11 @@ class HaralickFeatures(FeatureExtractor):
 
     def _quantize(self, plane: np.ndarray, statistics: Statistics) -> np.ndarray:
         """Return grey levels, with an extra one for missing data and for a right and lower rim."""
-        low, high = statistics.get("range", _range, plane) if self.uses_statistics else self._span()
+        low, high = (
+            statistics.get("range", range_without_stuck_pixels, plane)
+            if self.uses_statistics
+            else self._span()
+        )
         levels = int(self.levels)
         rim = int(max(self.distances))
         height, width = plane.shape
@@ -189,10 +198,6 @@ class HaralickFeatures(FeatureExtractor):
         grey = np.full((height + rim + 1, width + rim), levels, np.uint16)
         _quantize(plane, low, gain, slack, levels, grey)
         return grey
-
-
-def _range(plane: np.ndarray) -> list[float]:
-    return [end.reduce(plane, axis=None) for end in (np.fmin, np.fmax)]
 
 
 @kernel

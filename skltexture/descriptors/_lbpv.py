@@ -15,6 +15,8 @@ from .._operators.statistics import Statistics
 from ._neighborhoods import RingDescriptor
 
 _DEVIATION = 20  # The paper rescales every image to this standard deviation.
+# By the bytes in a float: a smaller deviation would make the gain overflow.
+_SMALLEST = {size: _DEVIATION * float(np.finfo(f"f{size}").tiny) for size in (4, 8)}
 
 
 class LBPVHistogram(RingDescriptor):
@@ -79,9 +81,7 @@ class LBPVHistogram(RingDescriptor):
         """Label and weight a plane once for each neighbourhood."""
         statistics = statistics or Statistics()
         _, deviation = statistics.moments(plane)
-        gain = plane.dtype.type(
-            _DEVIATION / max(deviation, _DEVIATION * float(np.finfo(plane.dtype).tiny))
-        )
+        gain = plane.dtype.type(_DEVIATION / max(deviation, _SMALLEST[plane.itemsize]))
         for n_points, radius in self._neighborhoods_of(index):
             ring = ring_for(plane, n_points, radius)
             codes, variances = signs_and_spreads(plane, ring, gain)

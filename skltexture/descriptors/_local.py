@@ -12,7 +12,7 @@ from .._base import ImageTransformer
 from .._checks import check_choice, check_integer, check_real
 from .._input.images import Picture, as_picture
 from .._input.limits import MAX_SIDE
-from .._input.units import integer_white
+from .._input.units import white_level
 from .._operators.counting import FeatureMap
 from .._operators.tiling import TILE_SIDE, Box, Tile, split, spread
 from .._operators.windows import Map, Windows, automatic_window, centered_spans
@@ -196,7 +196,7 @@ class LocalFeatures(ImageTransformer):
 
     def _survey(self, picture: Picture) -> tuple[int, int, float, float]:
         window = automatic_window(picture.planes[0]) if _is_auto(self.window) else int(self.window)
-        white = self._white(picture)
+        white = white_level(picture, self.data_range)
         return len(picture.planes), window, white, grey_level(picture, white)
 
     def _measure(self, picture: Picture) -> list[dict[str, np.ndarray]]:
@@ -218,19 +218,21 @@ class LocalFeatures(ImageTransformer):
     def _shares_statistics(self) -> bool:
         return self.statistics == "fit" and any(map(uses_statistics, self.features_))
 
-    def _white(self, picture: Picture) -> float:
-        return float(self.data_range or integer_white(picture.dtype) or 1)
-
     def _branch(self, index: int, picture: Picture) -> Branch:
         chain = self.features_[index]
         if self.statistics == "image":
             return Branch(chain, picture, 1, None)
-        return Branch(chain, picture, self.white_ / self._white(picture), self.statistics_[index])
+        return Branch(
+            chain,
+            picture,
+            self.white_ / white_level(picture, self.data_range),
+            self.statistics_[index],
+        )
 
     def _branches(self, picture: Picture) -> list[Branch]:
         self._check_picture(picture)
         if self._shares_statistics() and self.data_range is None:
-            check_units(picture, self._white(picture), self.white_, self.level_)
+            check_units(picture, white_level(picture, self.data_range), self.white_, self.level_)
         return [self._branch(index, picture) for index in range(len(self.features_))]
 
     def _start(

@@ -23,6 +23,8 @@ class RingDescriptor(Descriptor):
 
     def _is_per_plane(self) -> bool:
         first = self.neighborhoods[0]
+        if type(first) is tuple and first and type(first[0]) is int:  # The usual case, quickly.
+            return False
         return is_sequence(first) and (len(first) == 0 or is_sequence(first[0]))
 
     def _neighborhoods_of(self, index: int) -> list[tuple[int, float]]:

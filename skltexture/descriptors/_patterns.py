@@ -12,6 +12,7 @@ from .._input.images import Picture
 from .._input.limits import MAX_PATCH_SIZE
 from .._operators.counting import LabelMap
 from .._operators.matching import MATCHES, match_templates
+from .._operators.outliers import tame_picture
 from .._operators.templates import learn_templates, natural_templates
 from .._running.stream import Stream
 from ._base import Descriptor, along_last_axis
@@ -85,6 +86,8 @@ class PCAPatternMap(_MapsOrTable, Descriptor):
     >>> PCAPatternMap(output="map").fit_transform([brick()]).shape
     (1, 512, 512)
     """
+
+    keeps_wild_pixels = False  # One would decide the label of every patch that holds it.
 
     def __init__(
         self,
@@ -186,7 +189,7 @@ class PCAPatternMap(_MapsOrTable, Descriptor):
         if not self._makes_images:
             return super()._transform_picture(picture)
         maps = np.empty(picture.planes.shape, np.int16)
-        for labels, plane in zip(maps, picture.planes, strict=True):
+        for labels, plane in zip(maps, tame_picture(picture).planes, strict=True):
             labels[...] = match_templates(plane, self._templates(), self.match)
         maps = maps if picture.is_stack else maps[0]
         return np.ma.masked_equal(maps, -1) if picture.has_holes else maps

@@ -4,6 +4,7 @@ import skimage.data
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 import skltexture as s
 from skltexture._operators.outliers import tame
@@ -18,7 +19,7 @@ DESCRIPTORS = [
 
 
 @given(st.lists(st.floats(-3e4, 6e4).filter(lambda v: not 0 < v < 900), min_size=1, max_size=30))
-def test_wild_pixels_are_clipped_to_the_range_of_the_rest(values):
+def test_wild_pixels_take_their_neighbours_median(values):
     plane = make_texture("sand", (64, 64), random_state=0) + np.float32(300)
     plane[:20, :20] = np.nan
     at = np.s_[40, 10 : 10 + len(values)]
@@ -26,7 +27,17 @@ def test_wild_pixels_are_clipped_to_the_range_of_the_rest(values):
     low = np.nanmin(plane)
     high = np.nanmax(plane)
     plane[at] = values
-    assert_array_equal(tame(plane), plane.clip(low, high))
+    expected = plane.copy()
+    expected[at] = ndimage.median_filter(plane.clip(low, high)[30:], 3)[10, at[1]]
+    assert_array_equal(tame(plane), expected)
+
+
+def test_dead_pixels_near_the_rest_do_not_move_haralicks_levels():
+    clean = skimage.data.brick()[:128, :128]
+    dead = clean.copy()
+    dead[10::40, 10::40] = 35
+    expected, found = s.HaralickFeatures(statistics=["mean"]).fit_transform([clean, dead])
+    assert abs(found - expected).max() < 0.05
 
 
 def test_clean_images_and_sparse_detail_stay_as_they_are():
