@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -62,7 +63,7 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
     >>> from skimage.data import brick
     >>> from skltexture import Preprocessed, TextureSegmenter
     >>> model = Preprocessed(TextureSegmenter(2), crop=(0, 112, 0, 0), scale=0.25)
-    >>> model.fit(brick()).predict(brick()).shape
+    >>> model.fit_predict(brick()).shape
     (100, 128)
     """
 
@@ -83,6 +84,11 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
         """Fit a clone of the segmenter on several images."""
         self._fit("fit_many", images)
         return self
+
+    @available_if(_has("fit_predict"))
+    def fit_predict(self, X: Any, y: Any = None, **params: Any) -> Any:
+        """Fit a clone of the estimator, and return its labels for the same images."""
+        return self._fit("fit_predict", X, self._target(y), **params)
 
     @available_if(_has("fit_transform"))
     def fit_transform(self, X: Any, y: Any = None, **params: Any) -> Any:
@@ -142,6 +148,10 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
         """Return the descriptor's feature names."""
         check_is_fitted(self)
         return self.estimator_.get_feature_names_out(input_features)
+
+    def get_metadata_routing(self) -> Any:
+        """Ask for the metadata that the estimator asks for."""
+        return get_routing_for_object(self.estimator)
 
     def __sklearn_tags__(self) -> Tags:
         tags = get_tags(self.estimator)

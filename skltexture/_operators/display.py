@@ -5,7 +5,6 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from skimage.segmentation import find_boundaries
 
 from .._input.images import as_picture
 
@@ -13,37 +12,54 @@ from .._input.images import as_picture
 _FIRST_COLOURS = "0072b2 e69f00 009e73 cc79a7 f0e442 56b4e9 d55e00"
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MAX_SAMPLES = 512  # Per side, for choosing the contrast.
+_STRIP_PIXELS = 2**16
 
 
 def for_display(image: Any) -> np.ndarray:
-    """Return an image as RGBA bytes. Deeper data is stretched, since it is often dim."""
+    """Return an image as RGBA bytes. Deeper data is stretched, since it is often dim.
+
+    Two bands are shown as magenta and green, and more as the means of three runs of them.
+    """
     picture = as_picture(image)
-    present = ~np.isnan(picture.planes).any(axis=0)
-    if len(picture.planes) > 1:
-        values = _composite(picture.planes, present)
-    else:
-        values = picture.planes[0, ..., None] if picture.rgb is None else picture.rgb
-        values = values if picture.dtype == np.uint8 else _stretch(values, present)
+    present = np.ones(picture.planes.shape[1:], bool)
+    for plane in picture.planes if picture.has_holes else ():
+        present &= ~np.isnan(plane)
     shown = np.empty((*present.shape, 4), np.uint8)
-    shown[..., :3] = np.nan_to_num(values)
     shown[..., 3] = present * np.uint8(255)
+    if len(picture.planes) == 1:
+        values = picture.planes[0, ..., None] if picture.rgb is None else picture.rgb
+        shown[..., :3] = _as_bytes(values, present, stretch=picture.dtype != np.uint8)
+        return shown
+    bands = picture.planes
+    runs = [bands[:1], bands[1:], bands[:1]] if len(bands) == 2 else np.array_split(bands, 3)
+    for channel, run in enumerate(runs):
+        total = sum(_as_bytes(band, present).astype(np.uint32) for band in run)
+        shown[..., channel] = total // len(run)
     return shown
 
 
-def _composite(bands: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Show two bands as magenta and green, and more as the means of three runs of them."""
-    runs = [bands[:1], bands[1:], bands[:1]] if len(bands) == 2 else np.array_split(bands, 3)
-    return np.dstack([sum(_stretch(band, present) for band in run) / len(run) for run in runs])
+def _as_bytes(values: np.ndarray, present: np.ndarray, *, stretch: bool = True) -> np.ndarray:
+    """Spread all but the extreme values from 0 to 255, or just convert them."""
+    low, high = _range(values, present) if stretch else (0, 255)
+    result = np.empty(values.shape, np.uint8)
+    for rows in _strips(present.shape):
+        levels = (values[rows] - np.float64(low)) * (255 / ((high - low) or 1))
+        result[rows] = np.fmin(np.fmax(levels + 0.5, 0), 255)  # NaN becomes 0.
+    return result
 
 
-def _stretch(values: np.ndarray, present: np.ndarray) -> np.ndarray:
-    """Spread all but the extreme values from 0 to 255."""
-    sample = values[present][:: max(present.sum() // _MAX_SAMPLES**2, 1)].astype(float)
+def _range(values: np.ndarray, present: np.ndarray) -> tuple[float, float]:
+    step = max(int(np.count_nonzero(present) ** 0.5) // _MAX_SAMPLES, 1)
+    step = step if present[::step, ::step].any() else 1
+    sample = values[::step, ::step][present[::step, ::step]].astype(float)
     low, high = np.percentile(sample, [0.1, 99.9])
-    if low == high:
-        low = sample.min()
-        high = sample.max()
-    return np.clip((values - low) * (255 / ((high - low) or 1)), 0, 255).round()
+    return (low, high) if low < high else (sample.min(), sample.max())
+
+
+def _strips(shape: tuple[int, ...]) -> list[slice]:
+    """Divide the rows, so that a huge image needs no huge floats."""
+    n_rows = max(_STRIP_PIXELS // shape[1], 1)
+    return [slice(top, top + n_rows) for top in range(0, shape[0], n_rows)]
 
 
 def label_colours(n_labels: int) -> np.ndarray:
@@ -66,9 +82,18 @@ def overlay(
             f"{labels.dtype} of shape {labels.shape}."
         )
     colors = label_colours(max(int(labels.max()) + 1, 1)) if colors is None else colors
-    tint = colors[labels.clip(0)]
-    weight = np.where(find_boundaries(labels), np.float32(1), np.float32(alpha)) * (labels >= 0)
-    shown[..., :3] = shown[..., :3] * (1 - weight[..., None]) + tint * weight[..., None] + 0.5
+    is_edge = np.zeros(labels.shape, bool)
+    for values, edges in (labels, is_edge), (labels.T, is_edge.T):
+        differs = values[1:] != values[:-1]
+        edges[1:] |= differs
+        edges[:-1] |= differs
+    for rows in _strips(labels.shape):
+        if (labels[rows] >= 0).any():
+            weight = np.where(is_edge[rows], np.float32(1), np.float32(alpha)) * (labels[rows] >= 0)
+            tint = colors.take(labels[rows], axis=0, mode="clip")
+            for channel in range(3):
+                plane = shown[rows, :, channel]
+                plane[...] = plane * (1 - weight) + tint[..., channel] * weight + 0.5
     return shown
 
 

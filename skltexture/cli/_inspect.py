@@ -78,15 +78,19 @@ def _train(images: Stream, options: argparse.Namespace) -> Any:
 
 
 def _inspect(model: Model, image: Stream, drafts: list[Path], options: argparse.Namespace) -> Bunch:
-    picture = model.picture(image)
-    (result,) = model.head.inspect([picture], min_area=options.min_area, maps=bool(drafts))
+    (result,) = model.head.inspect(
+        model.prepare(image), min_area=options.min_area, maps=bool(drafts)
+    )
+    scores = result.pop("map")
     if drafts:
-        labels = np.full(result.map.shape, -1, np.int8)
+        labels = np.full(scores.shape, -1, np.int8)
         for top, left, bottom, right in (region.box for region in result.regions):
             box = np.s_[top:bottom, left:right]
-            labels[box][result.map[box] > model.head.threshold_] = 0
-        write_image(overlay(picture, labels, 0.15, colors=_RED), drafts[image.positions[0]])
-    del result["map"]
+            labels[box][scores[box] > model.head.threshold_] = 0
+        del scores  # It is as large as the picture that is read next.
+        write_image(
+            overlay(model.picture(image), labels, 0.15, colors=_RED), drafts[image.positions[0]]
+        )
     return result
 
 

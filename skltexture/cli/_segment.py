@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._input.images import Picture
 from .._input.labels import read_labels
-from .._operators.display import overlay
+from .._operators.display import label_colours, overlay
 from .._running.stream import Stream
 from ..segmentation import PixelClassifier, TextureSegmenter, cross_val_iou
 from ._bad_files import BadFiles
@@ -126,28 +125,31 @@ def _segment(
     model: Model, image: Stream, drafts: list[Path], options: argparse.Namespace
 ) -> np.ndarray:
     """Write one image's outputs, and count its pixels of each class."""
-    picture = model.picture(image)
     classes = _classes(model.head)
     colors = getattr(model.head, "colors_", None)
     if options.probabilities:
-        probabilities = model.head.predict_proba([picture])[0]
+        probabilities = model.call("predict_proba", image)[0]
         write_channels(np.moveaxis(probabilities, 2, 0), drafts[1])
         labels = np.where(
             np.isnan(probabilities[..., 0]), -1, classes[probabilities.argmax(axis=2)]
         )
     else:
-        labels = _predict(model.head, picture)
+        labels = _predict(model, image, options)
     if drafts and options.overlay:
-        ranks = np.where(labels < 0, -1, np.searchsorted(classes, labels))
-        write_image(overlay(picture, ranks, colors=colors), drafts[0])
+        tints = np.zeros((classes.max() + 1, 3), np.uint8)
+        tints[classes] = label_colours(len(classes)) if colors is None else colors[classes]
+        write_image(overlay(model.picture(image), labels, colors=tints), drafts[0])
     elif drafts:
         write_labels(labels, classes, colors, drafts[0])
     return np.array([np.count_nonzero(labels == label) for label in classes])
 
 
-def _predict(head: Any, picture: Picture) -> np.ndarray:
-    takes_one = isinstance(head, TextureSegmenter)
-    return head.predict(picture) if takes_one else head.predict([picture])[0]
+def _predict(model: Model, image: Stream, options: argparse.Namespace) -> np.ndarray:
+    if not isinstance(model.head, TextureSegmenter):
+        return model.call("predict", image)[0]
+    if options.segments and hasattr(model.head, "labels_"):  # It has just been fitted on this one.
+        return model.head.labels_
+    return model.head.predict(model.picture(image))
 
 
 def _classes(head: Any) -> np.ndarray:
