@@ -1,5 +1,6 @@
 from ._chi2 import chi2_distances as chi2_distances
 from ._examples import select_examples as select_examples
+from ._masker import SurfaceMasker as SurfaceMasker
 from ._neighbors import ChiSquareNN as ChiSquareNN
 from ._recommended import TextureClassifier as TextureClassifier
 from ._recommended import TextureFeatures as TextureFeatures
