@@ -6,6 +6,7 @@ from .classification import AlteredView as AlteredView
 from .classification import BlockScaler as BlockScaler
 from .classification import ChiSquareNN as ChiSquareNN
 from .classification import KernelRidgeClassifier as KernelRidgeClassifier
+from .classification import SurfaceMasker as SurfaceMasker
 from .classification import TextureClassifier as TextureClassifier
 from .classification import chi2_distances as chi2_distances
 from .classification import make_texture_classifier as make_texture_classifier
