@@ -1,149 +1,145 @@
-"""Few-shot accuracy and calibration of make_texture_classifier, beside DINOv2-small.
+"""Few-shot accuracy of the recommended classifier, on clean images and on flawed ones.
 
-    python -m benchmarks.classifier --kth FOLDER --neu FOLDER --usptex FOLDER --outex FOLDER
-        [--dinov2 CACHE]
+    python -m benchmarks.classifier DATA [--tables clean changes flaws] [--networks CACHE]
 
-Each folder holds class folders; Outex's holds ``train`` and ``test``. DINOv2-small needs torch and
-transformers, and its features are kept in the folder CACHE.
+DATA holds a folder of class folders for each set; outex_tc10 holds ``train`` and ``test``.
+KTH-TIPS2-a is cut to 60 images of each class. --networks adds DINOv2-small, alone and as
+``network=True``. It needs the network extra, and keeps their features in the folder CACHE.
 """
 
 from pathlib import Path
 
 import numpy as np
-from sklearn.base import clone
 
-from skltexture.classification import KernelRidgeClassifier
-from skltexture.model_selection import FewShotSplit
+from skltexture import FewShotSplit, KernelRidgeClassifier, NetworkFeatures, TextureClassifier
 
+from .classifier_flaws import FLAWS
 from .classifier_tools import (
-    RECIPE,
-    blocks_of,
-    describe_views,
+    Described,
     dinov2,
-    fit_tables,
-    parser_with_folders,
+    draws,
+    parser_with_data,
+    percent,
     read_folder,
     with_noise,
 )
 from .timing import print_table
 
-HEADER = "Set", "Training", "Splits", "Accuracy", "Standard error", "Calibration error", "DINOv2"
 CONFIDENCE_BINS = 15
+CHANGES = {
+    "turned 90 degrees": lambda images: list(map(np.rot90, images)),
+    "half as bright": lambda images: [image // 2 for image in images],
+    "with noise of 5 grey levels": with_noise,
+}
 
 
-class Bench:
-    """One set's features, computed once for all its splits."""
-
-    def __init__(self, name, images, y, cache):
-        self.name, self.images, self.y = name, images, y
-        self.features = clone(RECIPE.features)
-        self.tables = describe_views(self.features, images)
-        self.tokens = None if cache is None else stored_tokens(Path(cache, f"{name}.npy"), images)
-
-    def rows(self, label, splits, *, groups=None, altered=()):
-        """Measure some splits, then again with each (label, images) in place of the test images."""
-        tables = {label: self.tables[0]}
-        tables |= {f"{label}, {name}": self.features.transform(images) for name, images in altered}
-        blocks, scores, peer = blocks_of(self.features), {name: [] for name in tables}, []
-        for index, (train, test) in enumerate(splits):
-            given = None if groups is None else groups[train]
-            predict_proba = fit_tables(self.tables[:, train], self.y[train], blocks, given)
-            if index == 0 and len(train) <= 100:
-                self.check(train, test[:50], given, predict_proba(self.tables[0, test[:50]]))
-            for name, table in tables.items():
-                scores[name].append(measure(predict_proba(table[test]), self.y[test]))
-            if self.tokens is not None and groups is None:
-                ridge = KernelRidgeClassifier().fit(self.tokens[train], self.y[train])
-                peer.append(ridge.score(self.tokens[test], self.y[test]))
-        for name, pairs in scores.items():
-            accuracy, miscalibration = 100 * np.transpose(pairs)
-            error = f"{accuracy.std(ddof=1) / len(pairs) ** 0.5:.2f}" if len(pairs) > 1 else ""
-            figures = f"{accuracy.mean():.2f}", error, f"{miscalibration.mean():.1f}"
-            rival = f"{100 * np.mean(peer):.2f}" if peer and name == label else ""
-            yield self.name, name, len(pairs), *figures, rival
-
-    def check(self, train, test, groups, probabilities):
-        """Make sure that the stored features give what the estimator gives."""
-        model = clone(RECIPE).fit([self.images[index] for index in train], self.y[train], groups)
-        expected = model.predict_proba([self.images[index] for index in test])
-        np.testing.assert_allclose(probabilities, expected, atol=1e-3)
-
-    def splits(self, n_train, n_splits, groups=None):
-        return FewShotSplit(n_train, n_splits=n_splits, random_state=0).split(
-            self.y, self.y, groups
-        )
-
-    def few_shot_rows(self, n_splits, altered=()):
-        for n_train in 1, 3, 7:
-            is_dear = n_train * len(set(self.y)) > 80
-            splits = self.splits(n_train, max(n_splits // 4, 1) if is_dear else n_splits)
-            yield from self.rows(
-                f"{n_train} per class", splits, altered=altered if n_train == 3 else ()
-            )
-
-
-def measure(probabilities, y):
+def measure(answers, y):
     """Return the accuracy, and its mean gap from the confidence over equal bins of confidence."""
-    confidence, is_right = probabilities.max(axis=1), probabilities.argmax(axis=1) == y
+    confidence = answers.probabilities.max(axis=1)
+    is_right = answers.labels == y
     bins = np.minimum(confidence * CONFIDENCE_BINS, CONFIDENCE_BINS - 1).astype(int)
     return is_right.mean(), abs(np.bincount(bins, confidence - is_right)).sum() / len(y)
 
 
-def stored_tokens(path, images):
+def stored(path, compute):
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(path, [dinov2()(image) for image in images])
+        np.save(path, compute())
     return np.load(path)
 
 
-def kth_rows(folder, n_splits, cache):
-    data = read_folder(folder)
-    bench = Bench("KTH-TIPS2-a", data.images, data.target, cache)
-    altered = [
-        ("tests half as bright", [image // 2 for image in data.images]),
-        ("tests noisy", with_noise(data.images)),
-    ]
-    yield from bench.few_shot_rows(n_splits, altered)
-    some, few = max(n_splits // 4, 1), max(n_splits // 25, 1)
-    yield from bench.rows("40 per class", bench.splits(40, some))
-    yield from bench.rows("1 physical sample", bench.splits(1, some, data.groups))
-    for label, n_train, groups in (
-        ("1 physical sample, groups given", 1, data.groups),
-        ("3 physical samples", 3, None),
-        ("3 physical samples, groups given", 3, data.groups),
-    ):
-        yield from bench.rows(label, bench.splits(n_train, few, data.groups), groups=groups)
+def clean_rows(options):
+    for name in options.sets:
+        data = read_folder(options.data / name, 60)
+        images = Described(data.images)
+        y = data.target
+        if options.networks:
+            folder = options.networks / name
+            tokens = stored(
+                folder / "tokens.npy", lambda data=data: list(map(dinov2(), data.images))
+            )
+            features = NetworkFeatures().fit(images.surfaces)
+            rows = stored(folder / "rows.npy", lambda f=features, i=images: f.transform(i.surfaces))
+        for n_train in 1, 3, 10:
+            is_dear = n_train * (y.max() + 1) > 60
+            scores = []
+            for train, test in draws(y, n_train, options.splits // (5 if is_dear else 1)):
+                model = images.fit(train, y[train])
+                if not scores and n_train == 3:
+                    images.check(model, train, y[train], test[::10])
+                scores.append([*measure(images.assess(model, test), y[test])])
+                if options.networks:
+                    peer = KernelRidgeClassifier().fit(tokens[train], y[train])
+                    both = images.fit(train, y[train], network=(features, rows))
+                    labels = images.assess(both, test, (features, rows)).labels
+                    scores[-1] += [peer.score(tokens[test], y[test]), np.mean(labels == y[test])]
+            yield name, n_train, len(scores), *percent(scores)
 
 
-def outex_rows(folder, n_splits, cache):
-    upright, turned = (read_folder(Path(folder, part)) for part in ("train", "test"))
-    y = np.concatenate([upright.target, turned.target])
-    bench = Bench("Outex_TC10", upright.images + turned.images, y, cache)
-    train, test = np.split(np.arange(len(y)), [len(upright.target)])
-    yield from bench.rows("its own split", [(train, test)])
-    draws = FewShotSplit(1, n_splits=max(n_splits // 4, 1), random_state=0).split(
-        train, upright.target
+def change_rows(options):
+    kth = read_folder(options.data / "kth_tips2a", 60)
+    images = Described(kth.images)
+    splits = list(draws(kth.target, 3, options.splits))
+    models = [images.fit(train, kth.target[train]) for train, _ in splits]
+    for name, change in {"as they are": list, **CHANGES}.items():
+        tests = images.like(change(kth.images))
+        scores = [
+            measure(tests.assess(model, test), kth.target[test])
+            for model, (_, test) in zip(models, splits, strict=True)
+        ]
+        yield "KTH-TIPS2-a", "3 per class", name, len(scores), *percent(scores)
+    for count in 1, 3:
+        splitter = FewShotSplit(count, n_splits=options.splits // 5 // count, random_state=0)
+        scores = []
+        for train, test in splitter.split(kth.target, kth.target, kth.groups):
+            model = images.fit(train, kth.target[train], kth.groups[train])
+            scores.append(measure(images.assess(model, test), kth.target[test]))
+        training = f"{count} of 4 physical samples"
+        yield "KTH-TIPS2-a", training, "other samples", len(scores), *percent(scores)
+
+    upright, turned = (
+        read_folder(options.data / "outex_tc10" / part) for part in ("train", "test")
     )
-    yield from bench.rows("1 upright per class", [(drawn, test) for drawn, _ in draws])
+    images = Described(upright.images)
+    tests = images.like(turned.images)
+    for count, n_splits in (1, options.splits // 2), (3, options.splits // 5), (20, 1):
+        scores = [
+            measure(tests.assess(images.fit(train, upright.target[train])), turned.target)
+            for train, _ in draws(upright.target, count, n_splits)
+        ]
+        yield "Outex TC10", f"{count} upright per class", "turned", n_splits, *percent(scores)
 
 
-def rows(arguments):
-    n_splits, cache = arguments.splits, arguments.dinov2
-    for name, folder in ("NEU", arguments.neu), ("USPTex", arguments.usptex):
-        if folder:
-            data = read_folder(folder)
-            yield from Bench(name, data.images, data.target, cache).few_shot_rows(n_splits)
-    if arguments.kth:
-        yield from kth_rows(arguments.kth, n_splits, cache)
-    if arguments.outex:
-        yield from outex_rows(arguments.outex, n_splits, cache)
+def flaw_rows(options):
+    """Use the estimator itself, on at most 200 test images of each of two splits."""
+    fits = []
+    for name in "neu", "kth_tips2a":
+        data = read_folder(options.data / name, 60)
+        for train, test in draws(data.target, 7, 2):
+            test = np.random.default_rng(0).permutation(test)[:200]
+            model = TextureClassifier().fit([data.images[i] for i in train], data.target[train])
+            fits.append((model, [data.images[index] for index in test], data.target[test]))
+    for name, flaw in {"Nothing wrong": np.asarray, **FLAWS}.items():
+        scores = [model.score(list(map(flaw, images)), y) for model, images, y in fits]
+        yield name, *percent(np.reshape(scores, (2, 2)).T)
 
 
 def main():
-    parser = parser_with_folders(__doc__, "kth", "neu", "usptex", "outex")
-    parser.add_argument("--dinov2", metavar="CACHE")
-    parser.add_argument("--splits", type=int, default=100)
-    print_table(HEADER, rows(parser.parse_args()))
+    parser = parser_with_data(__doc__)
+    parser.add_argument("--tables", nargs="+", default=["clean", "changes", "flaws"])
+    parser.add_argument("--networks", metavar="CACHE", type=Path)
+    parser.add_argument("--splits", type=int, default=50)
+    options = parser.parse_args()
+    figures = ["Splits", "Accuracy", "Calibration error"]
+    peers = ["DINOv2-small", "network=True"] if options.networks else []
+    tables = {
+        "clean": (clean_rows, ["Set", "Per class", *figures, *peers]),
+        "changes": (change_rows, ["Set", "Training", "Tests", *figures]),
+        "flaws": (flaw_rows, ["New images have", "NEU", "KTH-TIPS2-a"]),
+    }
+    for name in options.tables:
+        rows, header = tables[name]
+        print_table(header, rows(options))
 
 
 if __name__ == "__main__":

@@ -1,51 +1,39 @@
-"""What each part of make_texture_classifier adds, and what other features would add to it.
+"""What each part of the recommended classifier adds, and what other features would add to it.
 
-    python -m benchmarks.classifier_ablation --kth FOLDER --neu FOLDER --usptex FOLDER
+    python -m benchmarks.classifier_ablation DATA
 
-Every row uses the same splits of at most 60 random images per class. Each cell is the accuracy
-with 1 training image per class, with 3, and with 3 on slanted test images.
+Every row uses the same splits, with 3 training images per class, of at most 30 images per class.
+Each set is tested as it is, and as from a camera tilted by 60 degrees.
 """
 
 import numpy as np
 from scipy import ndimage
-from sklearn.base import clone
+from sklearn.pipeline import make_union
 
 from skltexture import (
     BEMDDecomposer,
     BIMFSelector,
     CLBPHistogram,
-    FewShotSplit,
+    ImagePipeline,
     LETRISTHistogram,
-    PCAPatternMap,
+    TextureFeatures,
 )
-from skltexture._input.images import as_picture
-from skltexture.pipeline import ImagePipeline
 
-from .classifier_tools import (
-    RECIPE,
-    blocks_of,
-    describe_views,
-    fit_tables,
-    parser_with_folders,
-    read_folder,
-)
+from .classifier_tools import VIEWS, Described, draws, parser_with_data, percent, read_folder
 from .timing import print_table
 
-PER_CLASS = 60
+PARTS = "contrast", "shape", "correlation", "orientation", "periodicity"
 LEFT_OUT_VIEWS = {
     "any views": lambda view: True,
     "zoomed views": lambda view: view.zoom != 1 and view.stretch == 1,
     "stretched views": lambda view: view.stretch != 1,
     "cropped, relit and tinted views": lambda view: view.crop != 1,
-    "the shaded view": lambda view: view.shading,
-    "the noisy view": lambda view: view.noise and view.zoom == 1,
+    "shaded and noisy views": lambda view: view.shading or (view.noise and view.zoom == 1),
 }
 ADDED = {
     "CLBP on two BEMD modes": ImagePipeline(
         [("bemd", BEMDDecomposer()), ("select", BIMFSelector()), ("lbp", CLBPHistogram([(8, 1)]))]
     ),
-    "pattern maps": PCAPatternMap(),
-    "CLBP": CLBPHistogram(),
     "LETRIST": LETRISTHistogram(),
 }
 
@@ -63,65 +51,50 @@ def slanted(image, rng):
     return np.dstack(channels).clip(0, 255)
 
 
-def variants(images):
-    """Yield each variant's name, tables, blocks and squeeze. The last table is the slants'."""
-    rng, squeeze = np.random.default_rng(0), RECIPE.squeeze
-    slants = [slanted(image, rng) for image in images]
-
-    def describe(features):
-        return np.array([*describe_views(features, images), features.transform(slants)], "f4")
-
-    features = clone(RECIPE.features)
-    tables, blocks = describe(features), blocks_of(features)
-    yield "The recipe", tables, blocks, squeeze
-    for part in features.parts:
-        yield f"without `{part}`", tables[..., blocks != part], blocks[blocks != part], squeeze
+def variants():
+    """Yield each variant's name, what it adds to the features, and its parameters."""
+    yield "The defaults", None, {}
+    for part in PARTS:
+        yield f"without `{part}`", None, {"block_weights": {part: 0}}
+    yield "without `hue` and `color`", None, {"block_weights": {"hue": 0, "color": 0}}
     for name, is_left_out in LEFT_OUT_VIEWS.items():
-        kept = [True, *(not is_left_out(view) for view in RECIPE.views), True]
-        yield f"without {name}", tables[kept], blocks, squeeze
-    yield "without the squeeze", tables, blocks, 0
-
-    def extended(extra):
-        extra = extra / np.sqrt(extra.var(axis=(0, 1)).sum())
-        more_blocks = np.append(blocks, ["added"] * extra.shape[2])
-        return np.concatenate([tables, extra], axis=2), more_blocks, squeeze
-
-    brightness = np.log([as_picture(image).planes.mean() for image in images], dtype=np.float32)
-    yield "with mean brightness", *extended(np.tile(brightness[:, None], (len(tables), 1, 1)))
-    for name, descriptor in ADDED.items():
-        yield f"with {name}", *extended(describe(descriptor) ** 0.4)
+        yield f"without {name}", None, {"views": [view for view in VIEWS if not is_left_out(view)]}
+    yield "without the squeeze", None, {"squeeze": 0}
+    for name in ADDED:
+        yield f"with {name}", name, {}
 
 
-def accuracies(tables, blocks, squeeze, y, n_train, n_splits):
-    """Return the percent right of the test images as they are, and slanted."""
-    hits = []
-    for train, test in FewShotSplit(n_train, n_splits=n_splits, random_state=0).split(y, y):
-        predict_proba = fit_tables(tables[:-1, train], y[train], blocks, squeeze=squeeze)
-        hits.append([predict_proba(tables[k, test]).argmax(axis=1) == y[test] for k in (0, -1)])
-    return 100 * np.mean(hits, axis=(0, 2))
-
-
-def column(folder, n_splits):
-    data = read_folder(folder)
-    order = np.random.default_rng(0).permutation(len(data.target))
-    kept = np.concatenate([order[data.target[order] == k][:PER_CLASS] for k in set(data.target)])
-    y, cells = data.target[kept], {}
-    n_splits = n_splits * 10 // max(len(set(y)), 10)  # Many classes make splits dear, and steady.
-    for name, *variant in variants([data.images[index] for index in kept]):
-        one, _ = accuracies(*variant, y, 1, max(n_splits, 1))
-        three, slant = accuracies(*variant, y, 3, max(n_splits // 4, 1))
-        cells[name] = f"{one:.1f} / {three:.1f} / {slant:.1f}"
+def columns(folder, n_splits):
+    """Return each variant's accuracy on level and on slanted test images."""
+    data = read_folder(folder, 30)
+    y = data.target
+    rng = np.random.default_rng(0)
+    slants = [slanted(image, rng) for image in data.images]
+    described = {}
+    cells = {}
+    for name, added, parameters in variants():
+        if added not in described:
+            union = added and make_union(TextureFeatures("auto"), ADDED[added]).fit(
+                data.images[:15]
+            )
+            images = Described(data.images, union)
+            described[added] = images, images.like(slants)
+        hits = []
+        for train, test in draws(y, 3, n_splits):
+            model = described[added][0].fit(train, y[train], **parameters)
+            answers = [tests.assess(model, test) for tests in described[added]]
+            hits.append([np.mean(answer.labels == y[test]) for answer in answers])
+        cells[name] = percent(hits)
     return cells
 
 
 def main():
-    parser = parser_with_folders(__doc__, "kth", "neu", "usptex")
-    parser.add_argument("--splits", type=int, default=40)
-    folders = vars(parser.parse_args())
-    n_splits = folders.pop("splits")
-    columns = {name: column(folder, n_splits) for name, folder in folders.items() if folder}
-    names = next(iter(columns.values()), [])
-    print_table(["", *columns], ([name, *(c[name] for c in columns.values())] for name in names))
+    parser = parser_with_data(__doc__, ["kth_tips2a", "neu", "lung"])
+    parser.add_argument("--splits", type=int, default=20)
+    options = parser.parse_args()
+    sets = [columns(options.data / name, options.splits) for name in options.sets]
+    header = ["", *(f"{name}{tests}" for name in options.sets for tests in ("", ", slanted"))]
+    print_table(header, ([name, *(cell for one in sets for cell in one[name])] for name in sets[0]))
 
 
 if __name__ == "__main__":

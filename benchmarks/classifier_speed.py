@@ -2,7 +2,7 @@
 
     python -m benchmarks.classifier_speed [--fit 2500 5000 10000 20000]
 
-DINOv2-small needs torch and transformers. --fit measures fitting instead. Images are 200 x 200.
+DINOv2-small needs the network extra. --fit measures fitting instead. Images are 200 x 200.
 """
 
 import argparse

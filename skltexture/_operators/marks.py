@@ -35,7 +35,16 @@ def find_boxes(plane: np.ndarray, levels: Levels) -> list[Region]:
     area = ((boxes[:, 1] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 2])).sum()
     if len(boxes) > _MAX_MARKS or area > _MAX_COVER * plane.size:
         return []
-    return [Region(*_widened(box, 2)) for box in boxes]
+    regions = [Region(*_widened(box, 2)) for box in boxes]
+    for top, bottom, left, right in boxes:
+        value = plane[top, left]
+        if right - left >= 4 * (bottom - top) and not levels.low < value < levels.high:
+            # A scale bar's length is written beside it, in the same ink.
+            window = _widened(np.array([top, bottom, left, right]), (right - left) // 3)
+            ink = abs(plane[window] - value) <= 0.1 * abs(value - levels.median)
+            if ink.mean() <= _MAX_COVER:
+                regions.append(Region(*window, _dilate(ink, _MARGIN)))
+    return regions
 
 
 def find_ink(plane: np.ndarray, levels: Levels, sign: int) -> Iterator[Region]:
@@ -48,12 +57,15 @@ def find_ink(plane: np.ndarray, levels: Levels, sign: int) -> Iterator[Region]:
     if not abs(rise) > 1.5 * levels.step:
         return
     usual = ((levels.high if sign > 0 else levels.low) - levels.median) / rise
-    floor = min(max((1 + usual) / 2, 0.75), 0.92)
+    # In the chroma of a grey picture there is nothing but ink, however far JPEG has smeared it.
+    is_alone = levels.step == levels.spread == 0
+    floor = _GROUND if is_alone else min(max((1 + usual) / 2, 0.75), 0.92)
     spots = _Spots(plane, levels.median, extreme, floor)
-    is_sharp = (spots.cliffs >= 0.5 * spots.edges) & (spots.areas >= _MIN_INK)
+    is_sharp = spots.cliffs >= 0.5 * spots.edges
     # A real peak has many more pixels a little below its top than at it.
     most_halo = np.where(spots.cliffs >= 0.7 * spots.edges, 2.5, 1) * spots.areas
     is_sharp &= (spots.exact >= 0.25 * spots.areas) | (spots.halos.sum() <= most_halo)
+    is_sharp = (is_sharp | is_alone) & (spots.areas >= _MIN_INK)
     if not 0 < is_sharp.sum() <= _MAX_MARKS:
         return
     is_rare = spots.areas[is_sharp].sum() >= 0.6 * spots.areas.sum()
@@ -67,7 +79,8 @@ def find_ink(plane: np.ndarray, levels: Levels, sign: int) -> Iterator[Region]:
             yield Region(*window, _dilate(box, _MARGIN))
         elif is_rare and is_strokes and area >= 2 * _MIN_INK:
             # Thin strokes nearby never reach the ink's full value.
-            ink |= _dilate(ink, spots.cell) & (shares > max(_GROUND, min(usual, floor)))
+            palest = 0.05 if is_alone else max(_GROUND, min(usual, floor))
+            ink |= _dilate(ink, spots.cell) & (shares > palest)
             yield Region(*window, _dilate(ink, _MARGIN))
 
 

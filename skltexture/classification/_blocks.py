@@ -1,5 +1,6 @@
 """Which block each column of a table of features belongs to, and what each block weighs."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -64,7 +65,9 @@ def _full_name(block: Block) -> str:
 def _declared(features: Any) -> list[Block] | None:
     """Return the blocks that a transformer declares, or those of the transformers that it holds."""
     if hasattr(features, "get_feature_blocks"):
-        return [Block(*block) for block in features.get_feature_blocks() if block[1]]
+        weights: dict[str, float] = getattr(features, "get_block_weights", dict)()
+        runs = itertools.groupby(map(str, features.get_feature_blocks()))
+        return [Block(name, len(list(run)), weights.get(name, 1)) for name, run in runs]
     if isinstance(features, FeatureUnion):
         return _of_union(features)
     if isinstance(features, Pipeline):

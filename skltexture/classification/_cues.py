@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 from scipy.sparse import coo_array, csgraph
-from scipy.special import logsumexp, softmax
+from scipy.special import log_softmax, logsumexp, softmax
 
 from .._input.images import Picture
 from .._input.units import black_level
@@ -39,14 +39,16 @@ class _Test(NamedTuple):
 # The doubts were set so that accidents cost KTH-TIPS2-a under a point on turned or darkened tests.
 _TESTS = (
     _Test("brightness", [0], 30, 0, 6, 1),
-    _Test("direction", [1, 2], 100, 3.5, 14, 1.8),
-    _Test("direction", [3, 4], 100, 5, 14, 1.8),  # Of a weave or a grid, which has two.
+    _Test("direction", [1, 2], 100, 2.5, 14, 2.3),
+    _Test("direction", [3, 4], 100, 4, 14, 2.3),  # Of a weave or a grid, which has two.
 )
 _CONFUSED = 0.4  # The held-out margin of a pair's scores. It is 1 for classes that are far apart.
+_RIVALS = 0.35  # A pair is one among all whose margins are no more than this above its own.
 _MAX_PAIRS = 50
 _NOISE = 0.1  # No reading is taken to be steadier than this, unless many images show it.
 _ISOTROPIC = 0.2  # Agreement of directions well above this counts as full, so only angles matter.
-_ZOOM_DOUBT = 3.0  # In standard errors.
+_ZOOM_DOUBT = 3.4  # In standard errors.
+_ZOOM_DOUBT_PER_LOG_PAIRS = 0.7
 _ZOOM_IMAGES = 40
 _ZOOM_RIDGE = 0.02
 _TEXTURE_SHARE = 0.3  # How much texture still counts within a pair that has a cue.
@@ -70,21 +72,29 @@ def find_rules(training: Training, trial: Trial, scaler: BlockScaler) -> list[Ru
     """Return a rule for each confused pair of classes that some cue tells apart."""
     margins = _margins(trial.scores, training.classes[trial.rows])
     pairs = np.argwhere(np.triu(margins < _CONFUSED, 1))
-    log_pairs = math.log(np.count_nonzero(margins[*pairs.T] < 0.75 * _CONFUSED) or 1)
     rules = []
-    for pair in pairs[np.argsort(margins[*pairs.T])[:_MAX_PAIRS]]:
-        margin = max(margins[*pair], -0.1)
+    doubted = []
+    for pair in pairs[np.argsort(margins[*pairs.T])[:_MAX_PAIRS]].tolist():
+        margin = margins[*pair]
+        log_pairs = math.log(np.count_nonzero(margins[*pairs.T] < margin + _RIVALS))
         candidates = []
         for test in _TESTS:
             evidence, rule = _compare(training, pair, test)
-            doubt = test.doubt + test.doubt_per_margin * margin
+            doubt = max(test.doubt + test.doubt_per_margin * max(margin, -0.1), 0)
             candidates.append((evidence - doubt - test.doubt_per_log_pairs * log_pairs, rule))
+            if evidence > (test.doubt + doubt) / 2:
+                doubted.append(rule)
         odds, rule = max(candidates, key=lambda candidate: candidate[0])
         if odds <= 0:
             errors, rule = _compare_scale(training, pair, scaler)
-            odds = errors - _ZOOM_DOUBT - 0.7 * log_pairs
+            odds = errors - _ZOOM_DOUBT - _ZOOM_DOUBT_PER_LOG_PAIRS * log_pairs
         if odds > 0:
-            rules.append(rule | {"pair": pair.tolist()})
+            rules.append(rule)
+    # Of three directions or more: a cue that holds for a class once is less likely an accident.
+    for rule in doubted:
+        known = {index for other in rules if other["cue"] == rule["cue"] for index in other["pair"]}
+        if known & set(rule["pair"]) and all(other["pair"] != rule["pair"] for other in rules):
+            rules.append(rule)
     return rules
 
 
@@ -92,9 +102,9 @@ def apply_rules(
     rules: list[Rule], logits: np.ndarray, table: np.ndarray, readings: np.ndarray | None
 ) -> np.ndarray:
     """Turn logits, (n, n_classes), into probabilities that heed the rules."""
-    probabilities = softmax(logits, axis=1)
     if not rules:
-        return probabilities
+        return softmax(logits, axis=1)
+    logits = logits.copy()
     pairs = np.array([rule["pair"] for rule in rules])
     links = coo_array((np.ones(len(pairs)), pairs.T), shape=(logits.shape[1],) * 2)
     families = csgraph.connected_components(links, directed=False)[1]
@@ -107,9 +117,10 @@ def apply_rules(
             odds[:, first, second] += _log_odds(rule, table, readings)
             odds[:, second, first] = -odds[:, first, second]
         # Pairwise coupling: a class's share is 1 over the sum of the odds against it.
-        shares = softmax(-logsumexp(-odds, axis=2), axis=1)
-        probabilities[:, members] = shares * probabilities[:, members].sum(axis=1, keepdims=True)
-    return probabilities
+        log_shares = log_softmax(-logsumexp(-odds, axis=2), axis=1)
+        # Classes of one texture split its score, so the family's is the sum of theirs.
+        logits[:, members] = logits[:, members].sum(axis=1, keepdims=True) + log_shares
+    return softmax(logits, axis=1)
 
 
 def _margins(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
@@ -124,7 +135,7 @@ def _margins(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return (leads + leads.T) / 2
 
 
-def _compare(training: Training, pair: np.ndarray, test: _Test) -> tuple[float, Rule]:
+def _compare(training: Training, pair: list[int], test: _Test) -> tuple[float, Rule]:
     """Return the log Bayes factor for two means against one, under Zellner's g-prior."""
     readings = training.readings()[:, test.columns]
     if test.cue == "brightness":
@@ -144,11 +155,11 @@ def _compare(training: Training, pair: np.ndarray, test: _Test) -> tuple[float, 
     fit = math.log((within + between) / (within + between / (1 + test.effect)))
     evidence = size / 2 * ((count - 1) * fit - math.log(1 + test.effect))
     variance = float(within / (size * max(count - 2, 1)))
-    rule = {"cue": test.cue, "columns": test.columns, "centers": centers, "variance": variance}
-    return evidence, rule
+    rule = {"pair": pair, "cue": test.cue, "columns": test.columns}
+    return evidence, rule | {"centers": centers, "variance": variance}
 
 
-def _compare_scale(training: Training, pair: np.ndarray, scaler: BlockScaler) -> tuple[float, Rule]:
+def _compare_scale(training: Training, pair: list[int], scaler: BlockScaler) -> tuple[float, Rule]:
     """Return the gap in scale between two classes, in standard errors, and a rule to measure it.
 
     The zoomed views show how the features change with scale. A linear model of the log zoom is
@@ -186,6 +197,7 @@ def _compare_scale(training: Training, pair: np.ndarray, scaler: BlockScaler) ->
     ]
     weights = scaler.gain_ * (scaled.T @ dual) / unit
     return abs(half_step) / error * math.sqrt(len(misses) / len(images)), {
+        "pair": pair,
         "cue": "scale",
         "weights": weights,
         "intercept": float(10 * dual.sum() - center @ weights),

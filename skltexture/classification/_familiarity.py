@@ -54,18 +54,21 @@ def remember(
     """Return what `familiarity` needs, and the score under which 5% of familiar images fall."""
     n_images = len(training.classes)
     classes = training.classes[training.sources][trial.landmarks]
-    examples = _scaled(training.table[trial.landmarks], scaler)
+    spreads = _spreads(ridge, classes)
+    rows = trial.landmarks[np.argsort(classes)]  # So that a class's examples are one slice.
+    classes = np.sort(classes)
+    examples = _scaled(training.table[rows], scaler)
     memory = {
         "examples": examples,
         "classes": classes,
         "centers": _centers(training, scaler, np.ones(n_images, bool)),
-        "spreads": _spreads(ridge, classes),
+        "spreads": spreads,
         "noise": _scaled(training.noise, scaler),
         "unit": 2 * float(examples.var(axis=0).sum()) or 1.0,
     }
     scores = [np.empty(0)]
     for fold in np.unique(trial.folds[trial.rows]):
-        is_kept = trial.folds[trial.landmarks] != fold
+        is_kept = trial.folds[rows] != fold
         rest = memory | {
             "examples": examples[is_kept],
             "classes": classes[is_kept],
@@ -86,7 +89,9 @@ def familiarity(
     central = ((rows - memory["centers"][best]) ** 2).sum(axis=1, dtype=np.float64)
     nearest = central.copy()
     for index in np.intersect1d(best, memory["classes"]):
-        examples = memory["examples"][memory["classes"] == index]
+        examples = memory["examples"][
+            slice(*np.searchsorted(memory["classes"], [index, index + 1]))
+        ]
         nearest[best == index] = _nearest(rows[best == index], examples)
     distances = np.array([nearest, central, _nearest(rows, memory["noise"])])
     nearest, central, noise = np.log(distances / memory["unit"] + 1e-3)
@@ -111,7 +116,7 @@ def _scaled(table: np.ndarray, scaler: BlockScaler) -> np.ndarray:
 
 def _nearest(rows: np.ndarray, examples: np.ndarray) -> np.ndarray:
     """Return each row's squared distance from the nearest example."""
-    gaps = (examples**2).sum(axis=1) - 2 * rows @ examples.T
+    gaps = np.einsum("ij,ij->i", examples, examples) - 2 * rows @ examples.T
     return ((rows - examples[gaps.argmin(axis=1)]) ** 2).sum(axis=1, dtype=np.float64)
 
 

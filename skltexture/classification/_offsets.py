@@ -22,19 +22,25 @@ def grey_levels(images: Stream) -> np.ndarray:
 
 
 def _grey_levels(picture: Picture) -> list[float]:
-    if min(picture.planes.shape[1:]) < 2:
+    _, height, width = picture.planes.shape
+    if min(height, width) < 2:
         return [np.nan] * 5
-    stored = picture.planes[0] if picture.rgb is None else picture.rgb[..., 1]
+    # The middle is clear of any frame.
+    middle = slice(height // 4, height - height // 4), slice(width // 4, width - width // 4)
+    planes = picture.planes if picture.has_holes else picture.planes[:, *middle]
+    stored = planes[0] if picture.rgb is None else picture.rgb[*middle, 1]
     values = np.unique(stored[:: 1 + len(stored) // 32, :: 1 + stored.shape[1] // 32])
     gap = np.fmin.reduce(np.diff(values.astype(float)), initial=np.inf)
-    return [*np.mean([measure_levels(plane)[:4] for plane in picture.planes], axis=0), gap]
+    return [*np.mean([measure_levels(plane)[:4] for plane in planes], axis=0), gap]
 
 
-def usual_levels(levels: np.ndarray) -> dict[str, float] | None:
-    """Sum up the training images' levels. If only some of them are offset, leave those out."""
-    levels = levels[~np.isnan(levels[:, 1])]
-    if not len(levels):
-        return None
+def usual_levels(levels: np.ndarray) -> tuple[dict[str, float], float]:
+    """Sum up the training images' levels, and return the median past which they are offset.
+
+    That is infinite, unless some of them lie far above the others with no more spread.
+    """
+    is_known = ~np.isnan(levels[:, 1])
+    levels = levels[is_known] if is_known.any() else np.zeros((1, 5))
     levels = levels[np.argsort(levels[:, 1])]
     lows, medians, highs, spreads, _ = levels.T
     raised_from = np.inf
@@ -46,14 +52,14 @@ def usual_levels(levels: np.ndarray) -> dict[str, float] | None:
             raised_from = white
             lows, medians, highs, spreads, _ = levels[:start].T
             break
-    return {
+    usual = {
         "lowest": float(lows.min()),
         "typical": float(np.median(medians)),
         "brightest": float(medians.max()),
         "white": _white(highs.max()),
         "spread": float(np.median(spreads)),
-        "raised_from": float(raised_from),  # Training images with a higher median were offset.
     }
+    return usual, float(raised_from)
 
 
 def offset_odds(levels: np.ndarray, usual: dict[str, float]) -> np.ndarray:

@@ -14,22 +14,27 @@ from .._checks import check_integer, is_sequence
 from .._operators.surface import KINDS, check_kinds
 from .._running.stream import Stream, as_stream, start_stream
 from .._stored import Stored
-from ..descriptors import TextureFeatures
+from ..descriptors import NetworkFeatures, TextureFeatures
+from ._bands import band_gains
 from ._blocks import columns_of, make_scaler
+from ._calibration import fit_sharpness
 from ._cues import apply_rules, find_rules, read_cues
 from ._familiarity import familiarity, flatten, form_of, noise_images, remember
 from ._offsets import grey_levels, offset_odds, usual_levels
-from ._ridge import KernelRidgeClassifier, encode_labels, sample_evenly
+from ._ridge import KernelRidgeClassifier, Trial, encode_labels, sample_evenly
 from ._scaling import BATCH, BlockScaler, check_weights
 from ._surface import SurfaceStep
 from ._training import Training
 from ._views import AlteredView, recommended_views
 
 _FAINT_COLOR = 0.1  # Of the "color" features: what rounding and JPEG leave in a grey picture.
+# These two did best from 3 images per class, on NEU, KTH-TIPS2-a, ELPV and lung tissue.
+_NETWORK_SHARE = 2 / 3
+_NETWORK_GAMMA = 0.4
 
 
 def make_texture_classifier(
-    *, memory: Any = None, n_jobs: int | None = None
+    *, network: Any = None, memory: Any = None, n_jobs: int | None = None
 ) -> "TextureClassifier":
     """Return the recommended classifier, with its steps spelled out as parameters.
 
@@ -37,6 +42,8 @@ def make_texture_classifier(
 
     Parameters
     ----------
+    network : bool, str or NetworkFeatures, optional
+        A pretrained network whose opinion to add: see `TextureClassifier`.
     memory : str, path or ImageCache, optional
         A folder in which to cache each image's features, for cross-validation and searches.
     n_jobs : int, optional
@@ -55,7 +62,7 @@ def make_texture_classifier(
     ['grass', 'brick']
     """
     return TextureClassifier(
-        **_default_steps(), views=recommended_views(), memory=memory, n_jobs=n_jobs
+        **_default_steps(), views=recommended_views(), network=network, memory=memory, n_jobs=n_jobs
     )
 
 
@@ -95,6 +102,9 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         See `BlockScaler`.
     ridge : KernelRidgeClassifier, optional
         The last step. By default one with its own defaults.
+    network : bool, str or NetworkFeatures, optional
+        True, a timm model's name or folder, or a `NetworkFeatures`, to average a pretrained
+        network's scores with these. It needs the ``network`` extra, and about 0.15 s an image.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
@@ -116,8 +126,10 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
     scaler_ : BlockScaler
     ridge_ : KernelRidgeClassifier
         The fitted steps, in the order in which they are applied.
+    network_, network_scaler_, network_ridge_
+        The same three for the network. The first is None if there is none.
     grey_ : TextureClassifier or None
-        After training on colour, the same fit without colour. It answers for grey images.
+        After training on colour, the same fit without colour or a network, for grey images.
     leave_out_, levels_, rules_, familiarity_
         What was left out, the training images' grey levels, the cues' statistics and the examples
         that `score_samples` compares with.
@@ -145,6 +157,7 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         block_weights: Mapping[str, float] | None = None,
         squeeze: float = 0.5,
         ridge: KernelRidgeClassifier | None = None,
+        network: Any = None,
         n_jobs: int | None = None,
         memory: Any = None,
         verbose: int = 0,
@@ -156,6 +169,7 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         self.block_weights = block_weights
         self.squeeze = squeeze
         self.ridge = ridge
+        self.network = network
         self.n_jobs = n_jobs
         self.memory = memory
         self.verbose = verbose
@@ -189,6 +203,7 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         self
         """
         self._check_params()
+        network = NetworkFeatures._from_parameter(self.network)
         images = start_stream(X, self)
         y = _per_image("y", y, len(images))
         groups = np.arange(len(y)) if groups is None else _per_image("groups", groups, len(y))
@@ -199,12 +214,15 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         images = images.take(used)
 
         self.leave_out_ = tuple(self.leave_out)
-        self.levels_ = usual_levels(grey_levels(images))
+        self.levels_, raised_from = usual_levels(grey_levels(images))
+        surfaces = self._surfaces(images, raised_from)
         features = self._step("features")
-        training = self._describe(features, self._surfaces(images), names, classes, groups)
-        training = training._replace(weights=weights[used])
+        training = self._describe(features, surfaces, names, classes, groups, weights[used])
         scaler = make_scaler(features, self.block_weights, self.squeeze)
+        if network is not None:
+            training = training._replace(network=np.asarray(network.fit_transform(surfaces)))
         self.features_ = features
+        self.network_ = network
         is_right = self._learn(training, scaler, names)
         self.grey_ = self._without_color(training, names)
         _warn_near_chance(*is_right)
@@ -282,11 +300,8 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         for view in views:
             view._check_params()
 
-    def _surfaces(self, images: Stream, raised_from: float | None = None) -> Stream:
-        """Queue the step that leaves out what is not the surface."""
-        if self.levels_ is None:
-            return images.then(SurfaceStep(self.leave_out_))
-        raised_from = self.levels_["raised_from"] if raised_from is None else raised_from
+    def _surfaces(self, images: Stream, raised_from: float = np.inf) -> Stream:
+        """Queue the step that leaves out what is not the surface, and any offset."""
         # With no offset the step is the same for any training images, so folds share a cache.
         typical = self.levels_["typical"] if raised_from < np.inf else 0
         return images.then(SurfaceStep(self.leave_out_, typical, raised_from))
@@ -298,23 +313,26 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         names: np.ndarray,
         classes: np.ndarray,
         groups: np.ndarray,
+        weights: np.ndarray,
     ) -> Training:
         """Fit the features, and describe the images, their views and some noise."""
         views = recommended_views() if self.views is None else self.views
         viewed = sample_evenly(classes, max(self.max_viewed, len(names)))
         originals = features.fit_transform(images, names[classes])
-        table = np.empty((len(classes) + len(views) * len(viewed), originals.shape[1]))
+        table = np.empty((len(classes) + len(views) * len(viewed), originals.shape[1]), np.float32)
         table[: len(classes)] = originals
         copies = table[len(classes) :].reshape(len(views), len(viewed), table.shape[1])
         for view, rows in zip(views, copies, strict=True):
             rows[:] = features.transform(view._queue(images.take(viewed)))
 
-        brightness = 1 if self.levels_ is None else abs(self.levels_["typical"]) or 1
+        brightness = abs(self.levels_["typical"]) or 1
         noise = noise_images(*images.take([0]).map(form_of)[0], brightness)
         noise_table = np.asarray(features.transform(as_stream(noise).but(n_jobs=images.n_jobs)))
         readings = functools.cache(lambda: np.array(images.map(read_cues)))
-        weights = np.ones(len(classes))
-        return Training(table, classes, groups, weights, views, viewed, noise_table, readings)
+        columns = features.get_feature_names_out()
+        return Training(
+            table, columns, classes, groups, weights, views, viewed, noise_table, readings
+        )
 
     def _learn(
         self, training: Training, scaler: BlockScaler, names: np.ndarray
@@ -323,12 +341,17 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         sources = training.sources
         weights = training.weights[sources]
         self.scaler_ = scaler.fit(training.table, sample_weight=weights)
+        scaler.gain_ *= band_gains(training, scaler.gain_)
         self.ridge_ = self._step("ridge")
         is_real = np.arange(len(sources)) < len(training.classes)
         y = names[training.classes[sources]]
-        scaled = scaler.transform(training.table)
+        scaled = np.empty(training.table.shape)
+        for batch in gen_batches(len(scaled), BATCH):
+            scaled[batch] = scaler.transform(training.table[batch])
         trial = self.ridge_._fit(scaled, y, training.groups[sources], is_real, weights)
         self.classes_ = self.ridge_.classes_
+        if training.network is not None:
+            trial = self._add_network(training, trial)
         self.rules_ = find_rules(training, trial, scaler)
         self.familiarity_, self.offset_ = remember(training, trial, scaler, self.ridge_)
 
@@ -341,6 +364,22 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
             hits = np.average(guesses == truths, weights=weights[trial.rows])
             self.held_out_accuracy_ = float(hits)
         return truths, guesses
+
+    def _add_network(self, training: Training, trial: Trial) -> Trial:
+        """Fit a second ridge, which holds out the same images, and calibrate the mean scores."""
+        self.network_scaler_ = make_scaler(self.network_, None, self.squeeze)
+        scaled = self.network_scaler_.fit_transform(
+            training.network, sample_weight=training.weights
+        )
+        self.network_ridge_ = KernelRidgeClassifier(gamma=_NETWORK_GAMMA)
+        is_real = np.ones(len(scaled), bool)
+        other = self.network_ridge_._fit(
+            scaled, training.classes, training.groups, is_real, training.weights
+        )
+        scores = trial.scores + _NETWORK_SHARE * (other.scores - trial.scores)
+        truths = training.classes[trial.rows]
+        self.ridge_.sharpness_ = fit_sharpness(scores, truths, training.weights[trial.rows])
+        return trial._replace(scores=scores)
 
     def _is_grey(self, table: np.ndarray) -> np.ndarray:
         columns = columns_of(self.scaler_, "color")
@@ -356,7 +395,7 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         colored = np.asarray(scaler.blocks)[columns_of(scaler, "hue", "color")]
         scaler.set_params(weights=scaler.weights | dict.fromkeys(colored.tolist(), 0))
         grey = TextureClassifier(ridge=self.ridge)
-        grey._learn(training, scaler, names)
+        grey._learn(training._replace(network=None), scaler, names)
         return grey
 
     def _report(self, probabilities: np.ndarray, scores: np.ndarray) -> Bunch:
@@ -386,10 +425,11 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     def _judge_images(self, surfaces: Stream) -> tuple[np.ndarray, np.ndarray]:
         table = np.asarray(self.features_.transform(surfaces), dtype=np.float64)
-        return self._judge(table, lambda: np.array(surfaces.map(read_cues)))
+        network = None if self.network_ is None else np.asarray(self.network_.transform(surfaces))
+        return self._judge(table, lambda: np.array(surfaces.map(read_cues)), network)
 
     def _judge(
-        self, table: np.ndarray, read: Callable[[], np.ndarray]
+        self, table: np.ndarray, read: Callable[[], np.ndarray], network: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Have each row answered by the fit with or without colour."""
         probabilities = np.empty((len(table), len(self.classes_)))
@@ -398,16 +438,22 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         for model, rows in (self, ~is_grey), (self.grey_, is_grey):
             if model is None or not rows.any():
                 continue
-            ridge = model.ridge_
-            scores = ridge._scores(model.scaler_.transform(table[rows]), ridge.dual_coef_)
+            scores = _scores(model.scaler_, model.ridge_, table[rows])
+            if network is not None and model is self:
+                other = _scores(self.network_scaler_, self.network_ridge_, network[rows])
+                scores += _NETWORK_SHARE * (other - scores)
             is_read = any(rule["cue"] != "scale" for rule in model.rules_)
             readings = read()[rows] if is_read else None
-            logits = ridge.sharpness_ * scores
+            logits = model.ridge_.sharpness_ * scores
             probabilities[rows] = apply_rules(model.rules_, logits, table[rows], readings)
             if model.familiarity_ is not None:
                 own = familiarity(model.familiarity_, model.scaler_, table[rows], scores)
                 familiarities[rows] = own + (self.offset_ - model.offset_)
         return probabilities, familiarities
+
+
+def _scores(scaler: BlockScaler, ridge: KernelRidgeClassifier, table: np.ndarray) -> np.ndarray:
+    return ridge._scores(scaler.transform(table), ridge.dual_coef_)
 
 
 def _warn_near_chance(truths: np.ndarray, guesses: np.ndarray) -> None:

@@ -1,5 +1,6 @@
 """Kernel ridge regression on one-hot labels, in time and memory linear in the rows."""
 
+import functools
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -141,6 +142,7 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         enough = min(max(25 * len(self.classes_), 1500), MAX_CLASSES)
         kept = sample_evenly(classes, self.max_landmarks or enough)
         self.landmarks_ = (X[kept] - self.center_) / self.unit_
+        vars(self).pop("_squared_lengths", None)  # Those of an earlier fit.
 
         gram = self.alpha * self._kernel(X[kept])
         targets = np.zeros((len(kept), len(self.classes_)))
@@ -188,11 +190,15 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         if self.max_landmarks is not None:
             check_integer("max_landmarks", self.max_landmarks, 1, MAX_LANDMARKS)
 
+    @functools.cached_property
+    def _squared_lengths(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.landmarks_, self.landmarks_)
+
     def _kernel(self, X: np.ndarray) -> np.ndarray:
         rows = (X - self.center_) / self.unit_
         exponents = 2 * rows @ self.landmarks_.T
         exponents -= np.einsum("ij,ij->i", rows, rows)[:, None]
-        exponents -= np.einsum("ij,ij->i", self.landmarks_, self.landmarks_)
+        exponents -= self._squared_lengths
         return np.exp(exponents, out=exponents)
 
     def _scores(self, X: np.ndarray, coefficients: np.ndarray) -> np.ndarray:

@@ -33,7 +33,6 @@ PARTS: tuple[str, ...] = (
 )
 PARTS += ("spectrum", "bands")  # These have columns only for stacks.
 
-_WEIGHTS = {"hue": 0.5, "color": 1.5}  # Chosen on USPTex. The other parts weigh 1.
 _MAX_OCTAVES = 10
 _COARSEST_SIDE = 20  # An octave that is any smaller has too few pixels for its statistics.
 _IMAGES_MEASURED = 15
@@ -142,15 +141,16 @@ class TextureFeatures(FeatureExtractor):
     def _octave_count(self) -> int:
         return self.n_octaves_ if self._learns else int(self.n_octaves)
 
-    def get_feature_blocks(self) -> list[tuple[str, int, float]]:
-        """Return each part's name, number of columns and weight, in the columns' order.
-
-        `TextureClassifier` gives each block a share of the distance between images by its weight.
-        """
+    def get_feature_blocks(self) -> np.ndarray:
+        """Name the part that each feature belongs to. `TextureClassifier` weighs each apart."""
         self._check_ready()
         names = self._part_names([""] * getattr(self, "n_planes_in_", 1))
-        blocks = [(part, len(names[part]), _WEIGHTS.get(part, 1.0)) for part in self.parts]
-        return [block for block in blocks if block[1]] * self._n_bands_in()
+        sizes = [len(names[part]) for part in self.parts]
+        return np.tile(np.repeat(self.parts, sizes), self._n_bands_in())
+
+    def get_block_weights(self) -> dict[str, float]:
+        """Return the weights of the parts that do not weigh 1. They were chosen on USPTex."""
+        return {"hue": 0.5, "color": 1.5}
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         picture = _without_wild_pixels(picture)

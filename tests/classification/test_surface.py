@@ -93,7 +93,15 @@ def test_flaws_are_found_together_and_beside_missing_data():
 
 def test_colored_ink_is_found_where_it_is_no_brighter_than_the_surface():
     stamp = letters((60, 135), "'21 03 04")
-    assert_found(surface_mask(np.where(stamp[..., None], [255, 80, 0], GRAVEL[..., None])), stamp)
+    image = np.where(stamp[..., None], [255, 80, 0], GRAVEL[..., None])
+    assert_found(surface_mask(image), stamp)
+    assert not surface_mask(jpeg(image))[stamp].any()
+    assert surface_mask(np.where((RADIUS < 15)[..., None], [200, 80, 0], GRAVEL[..., None])).all()
+
+
+def test_the_length_goes_with_its_scale_bar_on_a_surface_that_has_white_too():
+    label = letters((115, 122), "5 um") | FLAWS["scale bar"][1]
+    assert not surface_mask(np.where(label, 255, pores(255, 2, 40)))[label].any()
 
 
 def test_a_wild_pixel_in_one_band_is_left_out_of_all():
