@@ -29,6 +29,19 @@ METHODS = {
 }
 
 
+TUNING_SETS = "steel", "superalloy", "coating", "glands", "sandstone"
+
+
+def load_micrographs(folder, parts):
+    """Return each image of some parts of a set, and its truth."""
+    paths = [path for part in parts for path in sorted(folder.glob(f"{part}/images/*"))]
+    truths = [next(path.parents[1].glob(f"labels/{path.stem}.*")) for path in paths]
+    return [
+        (np.asarray(Image.open(path)), np.asarray(Image.open(truth), int))
+        for path, truth in zip(paths, truths, strict=True)
+    ]
+
+
 def load_mosaics(folder):
     """Return each mosaic and its truth, with the regions numbered from 0."""
     mosaics = []

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .._input.images import Picture
 from .._operators.borders import mirror
@@ -15,6 +16,7 @@ from .._operators.jit import kernel
 from .._operators.mappings import n_labels
 from .._operators.matching import match_templates
 from .._operators.rings import lbp_labels
+from .._operators.sampling import golden_positions, spread_points
 from .._operators.statistics import Statistics
 from .._operators.templates import natural_templates
 from .._operators.tiling import spread
@@ -33,7 +35,12 @@ _COLOR_MAPS = ("red", "yellow")
 # Narrower bins would blow up a slight tint or gradient. In deviations, and in chromaticity.
 _BRIGHTNESS_STEP = 0.5
 _COLOR_STEP = 0.02
-_IMAGES_CHECKED = 16  # For colour.
+_IMAGES_CHECKED = 16  # For colour, and for how planes correlate.
+_MAX_PAIRS = 6
+_CORRELATION_EDGES = np.linspace(-0.75, 0.75, 7, dtype=np.float32)
+_N_CORRELATIONS = len(_CORRELATION_EDGES) + 1
+_BLOCK = 16
+_N_BLOCKS = 512
 
 
 class MultiscalePatternHistogram(Descriptor):
@@ -44,6 +51,9 @@ class MultiscalePatternHistogram(Descriptor):
     one of 16 levels of each opponent colour. The levels are quantiles, so these features are meant
     for windows: they are the default of `LocalFeatures` and of `TextureSegmenter`. They tell a
     texture from a turned copy. Every pixel that has data is counted.
+
+    Each plane of a stack is described so. For up to six pairs of planes, a pixel also gets one of 8
+    levels of how the two correlate around it.
 
     Parameters
     ----------
@@ -58,6 +68,8 @@ class MultiscalePatternHistogram(Descriptor):
     ----------
     has_color_ : bool
         Whether colour is described.
+    pairs_ : list of [int, int]
+        The pairs of planes whose correlation varies most across the images in `fit`.
     n_planes_in_ : int
         Planes per image seen in `fit`.
 
@@ -110,7 +122,11 @@ class MultiscalePatternHistogram(Descriptor):
         return [f"{name}_bin{label}" for name, size in _PLANE_MAPS.items() for label in range(size)]
 
     def _learn(self, images: Stream, y: Any) -> None:
-        self.has_color_ = any(images.take(spread(len(images), _IMAGES_CHECKED)).map(has_color))
+        colors, correlations = zip(
+            *images.take(spread(len(images), _IMAGES_CHECKED)).map(_survey), strict=True
+        )
+        self.has_color_ = any(colors)
+        self.pairs_ = _varied_pairs(np.concatenate(correlations))
 
     def _check_picture(self, picture: Picture) -> None:
         super()._check_picture(picture)
@@ -125,10 +141,17 @@ class MultiscalePatternHistogram(Descriptor):
             for name, values in zip(_COLOR_MAPS, colors, strict=True):
                 levels = _levels(values, holes, statistics, name, _N_LEVELS, _COLOR_STEP)
                 yield _counted(levels, holes, _N_LEVELS)
+        for pair in self._pairs():
+            yield _correlation_map(picture.planes[pair])
+
+    def _pairs(self) -> list[list[int]]:
+        return self.pairs_ if self.n_planes_in_ > 1 else []
 
     def _names_out(self, planes: list[str]) -> list[str]:
         colors = _COLOR_MAPS if self.has_color_ else ()
         names = [f"{name}_bin{label}" for name in colors for label in range(_N_LEVELS)]
+        for one, other in self._pairs():
+            names += [f"{planes[one]}_{planes[other]}_bin{at}" for at in range(_N_CORRELATIONS)]
         return super()._names_out(planes) + names
 
 
@@ -198,14 +221,37 @@ def _chromaticities(
     return redness / total, 2 * yellowness / total
 
 
-def _sample(values: np.ndarray) -> np.ndarray:
-    """Pick a few thousand values, in steps of the golden ratio, which no texture repeats in."""
-    return values.ravel()[(np.arange(8192) * 0.6180339887498949 % 1 * values.size).astype(int)]
+def _survey(picture: Picture) -> tuple[bool, np.ndarray]:
+    """Say whether there is colour, and return how the planes correlate in blocks: (n, K, K)."""
+    planes = picture.stacks()[0].planes
+    if len(planes) == 1:
+        return has_color(picture), np.zeros((0, 1, 1))
+    windows = sliding_window_view(planes, np.minimum(planes.shape[1:], _BLOCK).tolist(), (1, 2))
+    blocks = windows[:, *spread_points(windows.shape[1:3], _N_BLOCKS)].astype(float)
+    blocks = blocks.reshape(len(planes), _N_BLOCKS, -1).swapaxes(0, 1)
+    blocks = blocks[~np.isnan(blocks).any(axis=(1, 2))]
+    blocks -= blocks.mean(axis=2, keepdims=True)
+    blocks /= np.linalg.norm(blocks, axis=2, keepdims=True) + 1e-300
+    return False, blocks @ blocks.swapaxes(1, 2)
+
+
+def _varied_pairs(correlations: np.ndarray) -> list[list[int]]:
+    pairs = np.column_stack(np.triu_indices(correlations.shape[1], 1))
+    variances = correlations.var(axis=0)[*pairs.T] if len(correlations) else np.zeros(len(pairs))
+    return sorted(pairs[np.argsort(-variances)[:_MAX_PAIRS]].tolist())
+
+
+def _correlation_map(planes: np.ndarray) -> LabelMap:
+    """Label each pixel by how the detail of two planes correlates within a few pixels of it."""
+    one, other = (np.sign(plane - gaussian(plane, 3.0, 3)) for plane in map(fill_holes, planes))
+    labels = np.empty(one.shape, np.int32)
+    _digitize(gaussian(one * other, 1.5, 3).ravel(), _CORRELATION_EDGES, labels.ravel())
+    return _counted(labels, _holes(planes[0] + planes[1]), _N_CORRELATIONS)
 
 
 def _quantile_edges(values: np.ndarray, n_bins: int, gap: float) -> np.ndarray:
     """Return edges that fill the bins equally, but lie at least ``gap`` apart."""
-    sample = np.sort(_sample(values))
+    sample = np.sort(values.ravel()[golden_positions(values.size, 8192)])
     edges = sample[np.arange(1, n_bins) * len(sample) // n_bins] + TIE
     steps = np.concatenate([[0], np.maximum(np.diff(edges), gap).cumsum()])
     middle = len(edges) // 2

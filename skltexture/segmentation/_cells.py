@@ -67,6 +67,11 @@ class Grid:
             )
         return self
 
+    def corners(self, plane: np.ndarray) -> np.ndarray:
+        """Return the four pixels that lie a quarter of each cell from its sides: (h, w, 4)."""
+        rows, columns = ((spans @ [[3, 1], [1, 3]] - 1) // 4 for spans in self._windows(0))
+        return plane[rows[:, None, :, None], columns[:, None]].reshape(*self.shape, 4)
+
     def count(self, label_map: LabelMap) -> tuple[np.ndarray, np.ndarray]:
         """Return each cell's sum of weights per label, and how many pixels it counts."""
         return label_sums(label_map, self._windows(0))

@@ -51,13 +51,11 @@ class Cells:
         whitening = np.linalg.inv(np.linalg.cholesky(scatter + ridge * np.eye(len(scatter)))).T
         return Model(whitening, group_means(self.points, labels) @ whitening)
 
-    def classify(self, model: Model, forbidden: np.ndarray | None = None) -> np.ndarray:
+    def classify(self, model: Model) -> np.ndarray:
         """Give each cell a segment that it fits, with short boundaries between the segments."""
         distances = cdist(self.points @ model.whitening, model.centres, "sqeuclidean")
         # The logarithm makes this a heavy-tailed likelihood: a blemish cannot outvote its region.
         fits = np.log(distances.astype(np.float32) + 1e-3)
-        if forbidden is not None:
-            fits[forbidden] += 1e3
         costs = np.zeros((*self.measured.shape, len(model.centres)), np.float32)
         costs[self.measured] = fits
         return potts_labels(costs, _SMOOTHNESS)[self.measured]

@@ -8,7 +8,7 @@ from ._discriminants import Cells
 
 _SPREAD_FLOOR = 0.3
 _FAINT_GAP = 0.15  # A squared Hellinger distance that lighting alone can cause.
-_STEP_CELLS = 3
+STEP_CELLS = 3
 _FULL_STEP = 0.7  # The share of a gap that a true boundary crosses within those cells.
 _CONTACT = 3.0
 
@@ -37,7 +37,7 @@ def merge_costs(cells: Cells, labels: np.ndarray) -> np.ndarray:
     # The pieces of one texture interlock, whereas two regions meet along a simple line.
     sizes = np.bincount(labels)
     weights = np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
-    before, after = _crossings(grid, 1)
+    before, after = crossings(grid, 1)
     contact = _pair_sums(grid.flat[before], grid.flat[after], len(sizes)) / np.sqrt(weights)
     costs = separations * weights / (1 + contact / _CONTACT) ** 2
     np.fill_diagonal(costs, np.inf)
@@ -48,7 +48,7 @@ def _steps(
     grid: np.ndarray, features: np.ndarray, axes: np.ndarray, gaps: np.ndarray
 ) -> np.ndarray:
     """Return the share of each pair's gap that is crossed right at their border; 1 if none."""
-    before, after = _crossings(grid, _STEP_CELLS)
+    before, after = crossings(grid, STEP_CELLS)
     one, other, rows = grid.flat[before], grid.flat[after], np.arange(len(before))
     points = features.reshape(grid.size, -1)
     changes = (points[before] - points[after]) @ axes
@@ -57,7 +57,7 @@ def _steps(
     return (_pair_sums(one, other, len(gaps), shares) + 4) / (_pair_sums(one, other, len(gaps)) + 4)
 
 
-def _crossings(grid: np.ndarray, distance: int) -> tuple[np.ndarray, np.ndarray]:
+def crossings(grid: np.ndarray, distance: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the flat positions of cells in different segments, so far apart on a row or column."""
     positions = np.arange(grid.size).reshape(grid.shape)
     before, after = [], []

@@ -1,53 +1,187 @@
 """Several images pasted into one, so that they can be segmented together."""
 
 import functools
-import math
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from .._input.images import Picture, as_picture
-from .._input.units import integer_white
+from .._input.limits import MAX_SIDE
 from .._operators.color import has_color
-from .._running.stream import as_stream
+from .._operators.exposure import (
+    Reference,
+    describe_blocks,
+    expose,
+    learn_reference,
+    match_exposure,
+)
+from .._operators.light import Light, measure_light
+from .._operators.sampling import golden_order
+from .._operators.tiling import Box, crop, split
+from .._running.stream import Stream
+from ._phases import check_bands
 
-_MAX_IMAGES = 32
-_MAX_PIXELS = 16_000_000
-_MAX_WINDOWS = 2**13
+_MAX_NUMBERS = 2**24  # Pixels times bands.
+_MAX_WINDOWS = 10_000
+_WINDOWS_PER_TILE = 6
+_SMALLEST_TILE = 128
+_BLOCKS_PER_TILE = 48
+_ODD_EVERY = 4  # Of the tiles that are chosen, one in so many is the least like those before.
+
+
+class Sheet(NamedTuple):
+    """The picture to fit on, the window that suits it, and what gives other images its exposure."""
+
+    picture: Picture
+    window: int
+    exposure: Reference
+    lights: list[Light]  # Of each image.
+
+
+class _Survey(NamedTuple):
+    """What is kept of an image after a first reading."""
+
+    shape: tuple[int, ...]
+    is_color: bool
+    window: int
+    blocks: np.ndarray
+    light: Light
+    boxes: list[Box]
+    summaries: np.ndarray  # A row for each box.
+    picture: Picture | None  # If it is small enough to keep.
 
 
 def contact_sheet(
-    images: Any, window_for: Callable[[Picture], int], data_range: float | None
-) -> tuple[Picture, int]:
-    """Stack crops of the images, with no data between them. Return that and the window to use."""
-    stream = as_stream(images)
-    count = min(len(stream), _MAX_IMAGES)
-    stream = stream.take(np.arange(count) * len(stream) // count)
-    (window,) = stream.take([0]).map(window_for)
-    side = math.isqrt(min(_MAX_PIXELS, _MAX_WINDOWS * max(window, 8) ** 2) // count)
-    crops = stream.map(functools.partial(_crop, side=side, data_range=data_range))
+    images: Stream,
+    prepare: Callable[[Picture], Picture],
+    window_for: Callable[[Picture], int],
+    white_of: Callable[[Picture], float],
+    matches_exposure: bool,
+) -> Sheet:
+    """Return the images in one picture, with gaps of no data between them.
 
-    gap = min(window // 2, side)
-    height = sum(len(crop) + gap for crop in crops) - gap
-    width, depth = np.max([crop.shape[1:] for crop in crops], axis=0)
-    sheet, top = np.full((height, width, depth), np.nan, np.float32), 0
-    for crop in crops:
-        sheet[top : top + len(crop), : crop.shape[1]] = crop
-        top += len(crop) + gap
-    return as_picture(sheet), window
+    The picture is in shares of white. If the images do not all fit, it holds tiles from all over
+    them, and among those the tiles that are least like the others.
+    """
+    survey = functools.partial(_survey, prepare, window_for, white_of, _MAX_NUMBERS / len(images))
+    surveys = images.map(survey)
+    n_bands = surveys[0].shape[0]
+    for index, one in enumerate(surveys):
+        if one.shape[0] != n_bands:
+            images.take([index]).map(functools.partial(check_bands, n_bands=n_bands))
+    window = sorted(one.window for one in surveys)[len(surveys) // 2]
+    reference = learn_reference([one.blocks for one in surveys]) if matches_exposure else {}
+    exposures = [match_exposure(one.blocks, reference) for one in surveys]
+
+    room = min(_MAX_NUMBERS / n_bands, _MAX_WINDOWS * max(window, 8) ** 2)
+    gap = window // 2 + 1
+    if sum(one.shape[1] + gap for one in surveys) * max(one.shape[2] for one in surveys) <= room:
+        boxes = [[(slice(None), slice(None))] for _ in surveys]
+    else:
+        boxes = _choose_tiles(surveys, [exposure.gain for exposure in exposures], room, gap)
+    is_color = any(one.is_color for one in surveys)
+
+    parts = []
+    for index, one in enumerate(surveys):
+        if boxes[index]:
+            picture = one.picture or images.take([index]).map(prepare)[0]
+            white = white_of(picture)
+            for box in boxes[index]:
+                part = expose(crop(picture, box), exposures[index], white)
+                parts.append(_channels(part, is_color) / np.float32(white))
+    sheet = _paste(parts, gap)
+    picture = as_picture(np.moveaxis(sheet, 0, 2) if is_color else sheet)
+    return Sheet(picture, window, reference, [one.light for one in surveys])
 
 
-def _crop(picture: Picture, side: int, data_range: float | None) -> np.ndarray:
-    """Return the square in the middle of the data, as ``(H, W, C)`` in the sheet's units."""
-    grey = picture.only_plane()
-    has_data = ~np.isnan(grey)
-    middles = (int(np.median(np.flatnonzero(has_data.any(axis=axis)))) for axis in (1, 0))
-    top, left = (
-        max(min(middle - side // 2, length - side), 0)
-        for middle, length in zip(middles, grey.shape, strict=True)
+def _survey(
+    prepare: Callable[[Picture], Picture],
+    window_for: Callable[[Picture], int],
+    white_of: Callable[[Picture], float],
+    most_kept: float,
+    picture: Picture,
+) -> _Survey:
+    picture = prepare(picture)
+    window = window_for(picture)
+    white = white_of(picture)
+    side = max(_WINDOWS_PER_TILE * window, _SMALLEST_TILE)
+    boxes = []
+    summaries = []
+    for box, _ in split(picture.planes.shape[1:], 0, side=side):
+        tile = crop(picture, box)
+        if not np.isnan(tile.planes[0]).all():
+            boxes.append(box)
+            summaries.append(_summarize(tile, white))
+    return _Survey(
+        picture.planes.shape,
+        has_color(picture),
+        window,
+        describe_blocks(picture, white),
+        measure_light(picture),
+        boxes,
+        np.array(summaries),
+        picture if picture.planes.size <= most_kept else None,
     )
-    square = np.s_[top : top + side, left : left + side]
-    pixels = picture.rgb if picture.rgb is not None and has_color(picture) else grey[..., None]
-    unit = (integer_white(picture.dtype) or 1.0) if data_range is None else 1.0
-    return np.where(has_data[square][..., None], pixels[square] / np.float32(unit), np.nan)
+
+
+def _summarize(tile: Picture, white: float) -> np.ndarray:
+    """Return a tile's brightness, contrast, fineness and direction, and each channel's share."""
+    blocks = describe_blocks(tile, white, _BLOCKS_PER_TILE)
+    levels = np.nansum(np.abs(_channels(tile, len(tile.planes) == 1)[:, ::4]), axis=(1, 2))
+    return np.append(blocks.sum(axis=1) / max(blocks.shape[1], 1), levels / (levels.sum() or 1))
+
+
+def _choose_tiles(
+    surveys: list[_Survey], gains: list[float], room: float, gap: int
+) -> list[list[Box]]:
+    """Return each image's boxes, which hold up to ``room`` pixels in all."""
+    tiles = [(index, box) for index, one in enumerate(surveys) for box in one.boxes]
+    points = np.vstack([one.summaries for one in surveys])
+    points[:, :2] *= np.array([[gains[index]] for index, _ in tiles])
+    points /= points.std(axis=0) + 1e-3 * abs(points).mean(axis=0) + 1e-300
+    evenly = iter(golden_order(len(tiles)))
+    gaps = np.full(len(tiles), np.inf)  # To the nearest chosen tile, and -1 once chosen.
+    boxes: list[list[Box]] = [[] for _ in surveys]
+    for count in range(1, len(tiles) + 1):
+        is_odd = count % _ODD_EVERY == 0
+        chosen = gaps.argmax() if is_odd else next(at for at in evenly if gaps[at] >= 0)
+        index, (rows, columns) = tiles[chosen]
+        boxes[index].append((rows, columns))
+        np.minimum(gaps, ((points - points[chosen]) ** 2).sum(axis=1), out=gaps)
+        gaps[chosen] = -1
+        room -= (rows.stop - rows.start + gap) * (columns.stop - columns.start + gap)
+        if room <= 0:
+            break
+    return boxes
+
+
+def _channels(picture: Picture, is_color: bool) -> np.ndarray:
+    """Return the planes or, for color, red, green and blue. All are NaN where there is no data."""
+    if not is_color:
+        return picture.planes
+    if picture.rgb is None:
+        return np.broadcast_to(picture.planes, (3, *picture.planes.shape[1:]))
+    return np.moveaxis(picture.rgb, 2, 0) + 0 * picture.planes
+
+
+def _paste(parts: list[np.ndarray], gap: int) -> np.ndarray:
+    """Lay ``(C, H, W)`` parts out in rows, the tallest first, with gaps of NaN between them."""
+    parts.sort(key=lambda part: -part.shape[1])
+    n_columns = 1 + 2 * sum(part.shape[1] + gap for part in parts) // MAX_SIDE
+    width = n_columns * (max(part.shape[2] for part in parts) + gap) - gap
+    places = []
+    top = 0
+    bottom = -gap
+    left = width
+    for part in parts:
+        if left + part.shape[2] > width:
+            top = bottom + gap
+            bottom = top + part.shape[1]
+            left = 0
+        places.append(np.s_[:, top : top + part.shape[1], left : left + part.shape[2]])
+        left += part.shape[2] + gap
+    sheet = np.full((len(parts[0]), bottom, width), np.nan, np.float32)
+    for part, place in zip(parts, places, strict=True):
+        sheet[place] = part
+    return sheet

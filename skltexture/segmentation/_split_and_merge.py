@@ -1,17 +1,17 @@
 """The recommended method: cluster small cells, merge the clusters, and settle the boundaries."""
 
 import dataclasses
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from .._operators.windows import Map
 from ..descriptors import MultiscalePatternHistogram
 from ._boundaries import pixel_labels
-from ._cells import MAX_FITTED_CELLS, Grid, Layer, cell_features, fit_projection, window_for_cells
+from ._cells import MAX_FITTED_CELLS, Grid, Layer, cell_features, fit_projection
 from ._discriminants import Cells, Model
-from ._regions import find_segments, grow_marks
-from ._scribbles import cell_marks
+from ._regions import find_segments
+from ._scale import region_odds
 
 _MAX_COSTS = 2**25  # Cells times textures.
 
@@ -20,6 +20,7 @@ _MAX_COSTS = 2**25  # Cells times textures.
 # brightness more than anything else, so that only settles close calls.
 _PLANE_ROLES = [(1.0, True), (1.0, False), (0.5, False), (1.0, True), (0.2, True)]
 _COLOR_ROLES = [(0.6, True), (0.6, True)]
+_PAIR_ROLE = 1.0, True
 
 
 @dataclasses.dataclass
@@ -28,46 +29,35 @@ class SplitAndMerge:
 
     window: int
     centers: np.ndarray
-    center_labels: np.ndarray
     projection: np.ndarray
     whitening: np.ndarray
-
-    default_features: ClassVar[Any] = None
-    smallest_window: ClassVar[int] = 8
-    automatic_window = staticmethod(window_for_cells)
 
     @classmethod
     def fit(
         cls,
         maps: list[tuple[Any, Map]],
-        has_data: np.ndarray,
+        grey: np.ndarray,
         window: int,
         n_segments: int | None,
-        marks: np.ndarray | None,
         random: np.random.RandomState,
-    ) -> tuple[Self, np.ndarray]:
-        """Return the model, and each pixel's centre."""
-        grid = Grid(has_data.shape, window).require(MAX_FITTED_CELLS)
+    ) -> tuple[Self, np.ndarray, float]:
+        """Return the model, each pixel's center, and the regions' `region_odds`."""
+        grid = Grid(grey.shape, window).require(MAX_FITTED_CELLS)
         layers = _layers(maps)
         features, measured = cell_features(grid, layers)
         projection = fit_projection(features, measured, layers)
         cells = Cells(features @ projection, measured)
         del features
-        if marks is None:
-            labels, model = find_segments(cells, n_segments, random)
-            classes = np.arange(len(model.centres))
-        else:
-            labels, model, classes = grow_marks(cells, cell_marks(marks, grid, measured), random)
+        labels, model = find_segments(cells, n_segments, random)
+        odds = region_odds(cells, labels, grid.corners(grey))
         labels = pixel_labels(grid, cells.on_grid(labels), layers)
-        if marks is None:  # A segment of a cell or two can vanish as the boundaries settle.
-            labels[~has_data] = -1
-            present = np.flatnonzero([(labels == one).any() for one in classes.tolist()])
-            if len(present) < len(classes):
-                labels = present.searchsorted(labels).astype(np.int32)
-                model = model.keep(present)
-                classes = classes[: len(present)]
-        fitted = cls(window, model.centres, classes.astype(np.int32), projection, model.whitening)
-        return fitted, labels
+        # A segment of a cell or two can vanish as the boundaries settle.
+        labels[np.isnan(grey)] = -1
+        present = np.flatnonzero([(labels == one).any() for one in range(len(model.centres))])
+        if len(present) < len(model.centres):
+            labels = present.searchsorted(labels).astype(np.int32)
+            model = model.keep(present)
+        return cls(window, model.centres, projection, model.whitening), labels, odds
 
     def predict(self, maps: list[tuple[Any, Map]], shape: tuple[int, ...]) -> np.ndarray:
         """Return each pixel's centre."""
@@ -84,6 +74,10 @@ def _layers(maps: list[tuple[Any, Map]]) -> list[Layer]:
     roles: list[tuple[float, bool]] = []
     for descriptor, source in maps:
         if not roles and isinstance(descriptor, MultiscalePatternHistogram):
-            roles = _PLANE_ROLES * descriptor.n_planes_in_ + _COLOR_ROLES * descriptor.has_color_
+            count = descriptor.n_planes_in_
+            roles = _PLANE_ROLES * count + _COLOR_ROLES * descriptor.has_color_
+            roles += [_PAIR_ROLE] * len(descriptor._pairs())
+            # Bands may all differ between two regions, or only one may. This suits both.
+            roles = [(importance / count**0.25, is_sharp) for importance, is_sharp in roles]
         layers.append(Layer(source, *roles.pop(0)) if roles else Layer(source))
     return layers

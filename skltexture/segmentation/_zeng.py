@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .._operators.jit import kernel, unmasked
 from .._operators.kmeans import kmeans, nearest_centres
 from .._operators.windows import Map
 from ..descriptors import PCAPatternMap
-from ._cells import CHANGED_LABELS, window_for_cells
+from ._cells import CHANGED_LABELS
 from ._windows import SlidingWindows
 
 _N_SAMPLES = 4096
@@ -29,34 +29,20 @@ class WindowKMeans:
 
     window: int
     centers: np.ndarray
-    center_labels: np.ndarray
-
-    default_features: ClassVar[Any] = "patterns"
-    smallest_window: ClassVar[int] = 2
-
-    @staticmethod
-    def automatic_window(plane: np.ndarray) -> int:
-        """Return twice the recommended method's window, since no merging cleans up after it."""
-        return min(2 * window_for_cells(plane), max(plane.shape) // 2)
 
     @classmethod
     def fit(
         cls,
         maps: list[tuple[Any, Map]],
-        has_data: np.ndarray,
+        grey: np.ndarray,
         window: int,
         n_segments: int,
-        marks: np.ndarray | None,
         random: np.random.RandomState,
-    ) -> tuple[Self, np.ndarray]:
-        """Return the model, and each pixel's centre."""
+    ) -> tuple[Self, np.ndarray, float]:
+        """Return the model, each pixel's centre, and the odds of regions, which it never doubts."""
         windows = WindowFeatures(_histogram_maps(maps), window)
-        if marks is None:
-            centers = _cluster_windows(windows, has_data, n_segments, random)
-        else:
-            centers = _marked_centres(windows, marks)
-        fitted = cls(window, centers, np.arange(len(centers), dtype=np.int32))
-        return fitted, fitted.predict(maps, has_data.shape)
+        fitted = cls(window, _cluster_windows(windows, ~np.isnan(grey), n_segments, random))
+        return fitted, fitted.predict(maps, grey.shape), math.inf
 
     def predict(self, maps: list[tuple[Any, Map]], shape: tuple[int, ...]) -> np.ndarray:
         """Return each pixel's nearest centre, or -1 if its window counts nothing."""
@@ -121,23 +107,9 @@ def _cluster_windows(
     ys, xs = np.nonzero(has_data[step // 2 :: step, step // 2 :: step])
     pixels = (ys * step + step // 2) * has_data.shape[1] + xs * step + step // 2
     if len(pixels) < _N_SAMPLES // 2:  # The data is thin, and slips through the lattice.
-        pixels = _thin_out(np.flatnonzero(has_data))
+        pixels = np.flatnonzero(has_data)
+        pixels = pixels[:: max(len(pixels) // _N_SAMPLES, 1)]
     return kmeans(_measured(windows.at(pixels)), n_clusters, random, _N_STARTS, _N_STEPS)
-
-
-def _marked_centres(windows: WindowFeatures, marks: np.ndarray) -> np.ndarray:
-    """Return the mean features of each class's marked pixels."""
-    n_classes = marks.max() + 1
-    chosen = [_thin_out(np.flatnonzero(marks == index)) for index in range(n_classes)]
-    pixels = np.sort(np.concatenate(chosen))
-    features, classes = windows.at(pixels), marks.ravel()[pixels]
-    return np.array(
-        [_measured(features[:, classes == index]).mean(axis=1) for index in range(n_classes)]
-    )
-
-
-def _thin_out(pixels: np.ndarray) -> np.ndarray:
-    return pixels[:: max(len(pixels) // _N_SAMPLES, 1)]
 
 
 def _measured(features: np.ndarray) -> np.ndarray:

@@ -1,0 +1,117 @@
+"""Clustering a few thousand points of a few dimensions, for phases of very different shares."""
+
+import math
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from .._operators.kmeans import nearest_centres
+from ._cells import group_means
+from ._discriminants import renumber
+
+# Chosen on micrographs and generated phases, for points whose variance is about 1.
+# Each threshold's power of the parts' sizes, and the gap in deviations that it must leave. The
+# first is Otsu's. That halves the noise rather than cut off a rare phase, which the second finds.
+_THRESHOLDS = [(1.0, 0.0), (0.6, 5.5)]
+_WIDE_GAP = 7.0
+_SPECKS = 0.02  # A smaller share may be dust, and must be far plainer to become a phase.
+_SMALLEST_GAP = 1e-3
+_RIDGE = 1e-3
+_N_STEPS = 2  # More let a broad cluster swallow its neighbours.
+
+Mixture = dict[str, np.ndarray]
+
+
+def divide(points: np.ndarray, n_clusters: int) -> list[np.ndarray]:
+    """Cut (n, d) points in two, again and again. Return the labels for 1, 2, 3... clusters.
+
+    Unlike k-means, this leaves a plain boundary where it is when more clusters are asked for.
+    """
+    found = [np.zeros(len(points), int)]
+    n_specks = _SPECKS * len(points)
+    cuts = [_best_cut(points, n_specks)]
+    while len(found) < n_clusters:
+        cluster = int(np.argmax([merit for merit, _ in cuts]))
+        merit, is_above = cuts[cluster]
+        if merit == 0:
+            break
+        labels = found[-1].copy()
+        labels[np.flatnonzero(labels == cluster)[is_above]] = len(found)
+        found.append(labels)
+        if len(found) < n_clusters:
+            cuts[cluster] = _best_cut(points[labels == cluster], n_specks)
+            cuts.append(_best_cut(points[labels == len(cuts)], n_specks))
+    return found
+
+
+def _best_cut(points: np.ndarray, n_specks: float) -> tuple[float, np.ndarray]:
+    """Try thresholds along the two main axes. Return the best one's merit, and who is above it."""
+    best = 0.0, np.zeros(len(points), bool)
+    centered = points - points.mean(axis=0)
+    below = np.arange(1, len(points))
+    above = below[::-1]
+    weights = below * above / len(points)
+    for axis in np.linalg.eigh(centered.T @ centered)[1].T[-2:]:
+        along = centered @ axis
+        values = np.sort(along)
+        if values[-1] - values[0] < _SMALLEST_GAP:
+            continue
+        sums = values.cumsum()[:-1]
+        gaps = (sums / weights) ** 2  # Between the two sides' means, since all values add up to 0.
+        for power, least in _THRESHOLDS:
+            at = (weights**power * gaps).argmax()
+            spread = (values[: at + 1].var() + values[at + 1 :].var()) / 2 + _RIDGE
+            separation = math.sqrt(gaps[at] / spread)
+            # The variance that the cut explains, and far more for a cut through a valley.
+            merit = weights[at] * gaps[at] * min(separation, _WIDE_GAP) ** 4
+            merit *= min(weights[at] / n_specks, 1) ** 2
+            if merit > best[0] and separation > least and values[at] < values[-1]:
+                best = merit, along > values[at]
+    return best
+
+
+def fit_mixture(points: np.ndarray, labels: np.ndarray) -> tuple[Mixture, float]:
+    """Refine clusters of (n, d) points as Gaussians of one covariance, and put them in order."""
+    members = np.eye(labels.max() + 1)[:, labels]  # (k, n)
+    scatter = points.T @ points / len(points)
+    for _ in range(_N_STEPS):
+        shares = members.mean(axis=1) + 1e-12
+        means = members @ points / (len(points) * shares[:, None])
+        within = scatter - (means.T * shares) @ means + _RIDGE * np.eye(len(scatter))
+        whitening = np.linalg.inv(np.linalg.cholesky(within)).T
+        scores = -cdist(means @ whitening, points @ whitening, "sqeuclidean") / 2
+        scores += np.log(shares)[:, None]
+        members = np.exp(scores - scores.max(axis=0))
+        members /= members.sum(axis=0)
+    labels = scores.argmax(axis=0)
+    present = np.flatnonzero(np.bincount(labels))
+    order = present[means[present, 0].argsort()]  # From dark to bright.
+    model = {
+        "whitening": whitening,
+        "centers": means[order] @ whitening,
+        "shares": np.minimum(shares[order], 1),
+    }
+    return model, _separation(points, renumber(labels))
+
+
+def likeliest(points: np.ndarray, mixture: Mixture) -> np.ndarray:
+    """Return the likeliest cluster of each point, for points of shape (d, ...)."""
+    # One more coordinate, which is 0 for every point, charges each cluster for being rare.
+    centers = np.column_stack([mixture["centers"], np.sqrt(-2 * np.log(mixture["shares"]))])
+    whitening = np.pad(mixture["whitening"].T, [(0, 1), (0, 0)]).astype(np.float32)
+    whitened = whitening @ points.reshape(len(points), -1)
+    return nearest_centres(whitened, centers)[0].reshape(points.shape[1:])
+
+
+def _separation(points: np.ndarray, labels: np.ndarray) -> float:
+    """Return the smallest gap between two clusters, in their deviations along that gap."""
+    means = group_means(points, labels)
+    if len(means) == 1:
+        return 0.0
+    along = points @ means.T
+    along -= along[np.arange(len(labels)), labels][:, None]
+    spreads = group_means(along**2, labels) - group_means(along, labels) ** 2
+    gaps = cdist(means, means, "sqeuclidean")
+    ratios = gaps / np.sqrt(np.abs(spreads + spreads.T) / 2 + 1e-9)
+    np.fill_diagonal(ratios, np.inf)
+    return float(ratios.min())

@@ -1,0 +1,69 @@
+"""Whether an image is made of wide regions of texture, or of phases narrower than a window.
+
+Windows can cut any image into regions. What differs is how those regions look afterwards. True ones
+are distinct, end abruptly, have simple outlines, and leave little inside them to explain.
+"""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ._cells import group_means
+from ._discriminants import Cells
+from ._merging import STEP_CELLS, crossings
+
+# A logistic regression on the cues, from `python -m benchmarks.segmentation_scale`.
+WEIGHTS = {"distinct": 3.22, "abrupt": 10.92, "area": -1.55, "ragged": -1.58, "varied": -1.25}
+INTERCEPT = -7.01
+
+_TEXTURED = 0.2  # The range of a cell's corners in a texture, in deviations of the whole image.
+_FULL_STEP = 0.85  # What a sharp border between textures gives.
+# Past these, more of a cue says no more.
+_MOST_DISTINCT = 3.5
+_MOST_CELLS = 2000
+
+
+def region_odds(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> float:
+    """Return the logarithm of the odds that the cells' labels are true regions."""
+    if labels.max() == 0:
+        return -np.inf
+    cues = measure_cues(cells, labels, corners)
+    return INTERCEPT + sum(weight * cues[name] for name, weight in WEIGHTS.items())
+
+
+def measure_cues(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> dict[str, float]:
+    """Describe two or more regions. ``corners`` holds four grey levels of each cell: (h, w, 4)."""
+    whitening, centers = cells.describe(labels)
+    gaps = cdist(centers, centers, "sqeuclidean")
+    sizes = np.bincount(labels)
+    # A plain region, such as a sky, a large grain or a black surround, is no sign of textures:
+    # clustering the pixels finds it just as well.
+    weights = sizes / len(labels) * _texturedness(corners[cells.measured], labels) ** 2
+    distinct = np.log(weights @ gaps @ weights / 2 + 0.05)
+
+    # The share of each gap that is crossed right at the border. Light changes more gradually.
+    grid = cells.on_grid(labels)
+    before, after = crossings(grid, STEP_CELLS)
+    points = cells.features.reshape(grid.size, -1)
+    across = centers[grid.flat[before]] - centers[grid.flat[after]]
+    steps = np.sum((points[before] - points[after]) @ whitening * across, axis=1)
+    steps /= np.sum(across**2, axis=1) + 1e-9
+    abrupt = np.append(steps, [_FULL_STEP] * 4).mean()  # A short border says little.
+
+    area = len(labels) - sizes.max()  # Outside the largest region.
+    residuals = cells.windows - group_means(cells.points, labels)[labels]
+    return {
+        "distinct": min(distinct, _MOST_DISTINCT),
+        "abrupt": min(abrupt, _FULL_STEP),
+        "area": np.log(min(area, _MOST_CELLS)),
+        "ragged": np.log(max(len(crossings(grid, 1)[0]) / area, 0.05)),
+        "varied": np.log(np.vdot(residuals, residuals) / len(labels) + 0.002),
+    }
+
+
+def _texturedness(corners: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return how far each region's typical cell is from flat, from 0 to 1."""
+    has_data = ~np.isnan(corners)
+    deviation = corners[has_data].std(dtype=float) if has_data.any() else 0
+    ranges = np.nan_to_num(np.fmax.reduce(corners, axis=1) - np.fmin.reduce(corners, axis=1))
+    typical = [np.quantile(ranges[labels == label], 0.6) for label in range(labels.max() + 1)]
+    return np.minimum(np.divide(typical, _TEXTURED * deviation or 1), 1)
