@@ -95,6 +95,12 @@ def match_exposure(blocks: np.ndarray, reference: Reference) -> Exposure:
     return Exposure(1.0 if 1 / _OTHER_UNITS < level < _OTHER_UNITS else level, 0.0, False)
 
 
+def judge(blocks: np.ndarray, exposure: Exposure, reference: Reference) -> tuple[float, float]:
+    """Return how much worse than the fitted blocks some fit, and how unusual their shares are."""
+    misfit, surprise = _misfit(_expose_blocks(blocks, exposure.gain, exposure.offset), reference)
+    return misfit - reference["moments"][2], surprise
+
+
 def expose(picture: Picture, exposure: Exposure, white: float) -> Picture:
     """Apply a gain, and an offset that is a share of white."""
     gain, offset, _ = exposure
