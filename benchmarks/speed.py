@@ -1,4 +1,4 @@
-"""Print the speed and memory of the core beside their targets.
+"""Print the speed and memory of the core.
 
     python -m benchmarks.speed KTH_TIPS2A_FOLDER [--only PART ...]
 
@@ -16,8 +16,9 @@ PARTS = {
     "kernels": "benchmarks.speed_kernels:against_peers",
     "sizes": "benchmarks.speed_kernels:across_sizes",
     "threads": "benchmarks.speed_kernels:threads_and_start",
-    "search": "benchmarks.speed_search:cached_search",
+    "search": "benchmarks.speed_search:against_grid_search",
     "memory": "benchmarks.speed_search:flat_memory",
+    "many": "benchmarks.speed_search:many_images",
     "large": "benchmarks.speed_search:large_searches",
 }
 

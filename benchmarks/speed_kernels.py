@@ -38,29 +38,27 @@ def each(function, images, *args, **options):
 
 
 def image_jobs():
-    """Yield each job's name, peer, function, estimator and target."""
+    """Yield each job's name, peer, function and estimator."""
     yield (
         "BEMD, 2 modes x 3 sifts, against SciPy's Clough-Tocher",
         partial(peers.scipy_bemd, n_sifts=3),
         partial(bemd, **THREE_SIFTS),
         BEMDDecomposer(**THREE_SIFTS),
-        "50x",
     )
     fast = peers.fast_adaptive_bemd
-    yield "BEMD, defaults, against PySDKit's FAEMD2D", fast, bemd, BEMDDecomposer(), "25x"
+    yield "BEMD, defaults, against PySDKit's FAEMD2D", fast, bemd, BEMDDecomposer()
     filtered = partial(bemd, envelope="filter"), BEMDDecomposer(envelope="filter")
-    yield "BEMD, filter envelopes, against the same", fast, *filtered, "2x"
+    yield "BEMD, filter envelopes, against the same", fast, *filtered
     for n_points, radius in RINGS:
         yield (
             f"LBP ({n_points}, {radius}), against scikit-image",
             partial(peers.lbp_histogram, n_points=n_points, radius=radius),
             partial(lbp_map, n_points=n_points, radius=radius),
             VarianceLBPHistogram([(n_points, radius)], normalize="l1"),
-            "20x",
         )
     patterns = PCAPatternMap().fit([np.eye(8)])
     peer = partial(peers.patterns, templates=np.float32(patterns.templates_))
-    yield "Pattern histogram, against OpenCV", peer, None, patterns, "4x"
+    yield "Pattern histogram, against OpenCV", peer, None, patterns
 
 
 def agreement(name, peer, estimator, images):
@@ -85,7 +83,7 @@ def against_peers(data):
     images, _ = sample(data, 64)
 
     def rows():
-        for name, peer, function, estimator, target in image_jobs():
+        for name, peer, function, estimator in image_jobs():
             pipeline = make_pipeline(estimator)
             for side in 32, 200:
                 few = images[: 6 if "BEMD" in name else None, :side, :side].copy()
@@ -96,29 +94,26 @@ def against_peers(data):
                     seconds(partial(pipeline.fit_transform, few)),
                 ]
                 ratios = [f"{theirs / time:.1f}x" if time else "" for time in ours]
-                check = [target, agreement(name, peer, estimator, few)] if side > 32 else ["2x", ""]
-                yield name, side, f"{ours[1] / len(few) * 1e3:.3f}", *ratios, *check
+                check = agreement(name, peer, estimator, few) if side > 32 else ""
+                yield name, side, f"{ours[1] / len(few) * 1e3:.3f}", *ratios, check
 
-    header = "Job", "Side", "ms", "Function", "Estimator", "Pipeline", "Target", "Answers"
+    header = "Job", "Side", "ms", "Function", "Estimator", "Pipeline", "Answers"
     print_table(header, rows())
 
     images, labels = sample(data, 2000)
     tables = {
-        "LBP rows": (VarianceLBPHistogram().transform(images), "30x"),
-        "Uniform noise, which the bound cannot prune": (
-            np.random.default_rng(0).random((2000, 302)),
-            "8x",
-        ),
+        "LBP rows": VarianceLBPHistogram().transform(images),
+        "Uniform noise, which the bound cannot prune": np.random.default_rng(0).random((2000, 302)),
     }
 
     def neighbor_rows():
-        for name, (table, target) in tables.items():
+        for name, table in tables.items():
             job = table[:1000], labels[:1000], table[1000:]
             assert (classify(*job) == peers.nearest_labels(*job)).all()
             ours, theirs = (seconds(partial(f, *job)) for f in (classify, peers.nearest_labels))
-            yield name, f"{ours * 1e3:.1f}", f"{theirs / ours:.1f}x", target
+            yield name, f"{ours * 1e3:.1f}", f"{theirs / ours:.1f}x"
 
-    header = "ChiSquareNN, 1,000 x 1,000", "ms", "Against additive_chi2_kernel", "Target"
+    header = "ChiSquareNN, 1,000 x 1,000", "ms", "Against additive_chi2_kernel"
     print_table(header, neighbor_rows())
 
 
@@ -166,7 +161,7 @@ def across_sizes(data):
                 yield name, kind, *figures, f"{max(times) / min(times):.1f}x", f"{memory:.0f}"
 
     header = [f"ns per pixel at {side}" for side in sides]
-    print_table(["Step", "Image", *header, "Spread (target 2x)", "Bytes per pixel"], rows())
+    print_table(["Step", "Image", *header, "Spread", "Bytes per pixel"], rows())
 
 
 FIRST_IMAGE = """
@@ -193,9 +188,9 @@ def threads_and_start(data):
             for n_jobs in 1, 2:
                 step.set_params(n_jobs=n_jobs)
                 times.append(seconds(job, 3, time.perf_counter))
-            yield f"{name}, n_jobs=2 against 1", f"{times[0] / times[1]:.2f}x", "1.7x"
+            yield f"{name}, n_jobs=2 against 1", f"{times[0] / times[1]:.2f}x"
         command = [sys.executable, "-c", FIRST_IMAGE]
         wait = min(float(subprocess.check_output(command)) for _ in range(4))
-        yield "First image of a new process, after importing scikit-learn", f"{wait:.2f} s", "1 s"
+        yield "First image of a new process, after importing scikit-learn", f"{wait:.2f} s"
 
-    print_table(["Check", "Measured", "Target"], rows())
+    print_table(["Check", "Measured"], rows())

@@ -10,12 +10,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, ParameterGrid
 
-from benchmarks.timing import print_table, seconds
-from skltexture import Batched, FewShotSplit, combination_grid, make_vsbemd_lbp
+from benchmarks.timing import print_table
+from skltexture import Batched, CombinationSearchCV, FewShotSplit, combination_grid, make_vsbemd_lbp
 
-SMALL, LARGE = (8, 1), (16, 2)
+SMALL = 8, 1
+LARGE = 16, 2
+EVERY_SET = combination_grid(["image", 0, 1], [SMALL, LARGE, (24, 3)])
 TABLE_I = {"bemd__saddle_radius": [1, 2, 3, 4, 5]}
 TABLE_II = {
     "lbp__neighborhoods": [
@@ -32,9 +34,8 @@ TABLE_II = {
 
 
 def search(images, labels, grid, cv, n_jobs=None):
-    with tempfile.TemporaryDirectory() as cache:
-        pipeline = make_vsbemd_lbp(memory=cache, n_jobs=n_jobs)
-        GridSearchCV(pipeline, grid, cv=cv, error_score="raise").fit(images, labels)
+    options = {"cv": cv, "n_jobs": n_jobs, "error_score": "raise"}
+    return CombinationSearchCV(make_vsbemd_lbp(), grid, **options).fit(images, labels)
 
 
 def _measure(job):
@@ -50,20 +51,51 @@ def seconds_and_mebibytes(job):
         return pool.submit(_measure, job).result()
 
 
-def cached_search(data):
-    from benchmarks.kernel_peers import lbp_histogram  # Kept out of the measured processes.
-    from benchmarks.speed_kernels import each, sample
+def against_grid_search(data):
+    """Time 2,555 candidates, and GridSearchCV on 9 of them, whose scores must be the same."""
+    random = np.random.default_rng(1)
+    chosen = random.permutation(len(data.images))[:1000]
+    images = data.images[chosen]
+    labels = data.target[chosen]
+    search(images[:40], np.arange(40) % 2, EVERY_SET, 2)  # It compiles.
+    wall = time.perf_counter()
+    start = time.process_time()
+    results = search(images, labels, EVERY_SET | TABLE_I, 5, n_jobs=2).cv_results_
+    ours = time.process_time() - start
+    wall = time.perf_counter() - wall
 
-    images, labels = sample(data, 300)
-    grid = {
-        "bemd__saddle_radius": [1, 2],
-        "select__modes": [[0], [1], [0, 1]],
-        "lbp__neighborhoods": [[SMALL], [LARGE], [SMALL, LARGE]],
-    }
-    one_pass = seconds(partial(each, lbp_histogram, images, *SMALL))
-    per_fold = seconds(partial(search, images, labels, grid, 5), 0) / (18 * 5)
-    name = "One fold of a cold 18 x 5 search, in scikit-image LBP (8, 1) passes"
-    print_table(["Check", "Measured", "Target"], [(name, f"{per_fold / one_pass:.2f}", "0.5")])
+    # The first candidate at each T pays for the modes, and the others find them in the cache.
+    times = []
+    with tempfile.TemporaryDirectory() as cache:
+        for index in random.permutation(len(ParameterGrid(EVERY_SET)))[:9]:
+            grid = {name: [value] for name, value in results["params"][index].items()}
+            peer = GridSearchCV(make_vsbemd_lbp(memory=cache), grid, cv=5, refit=False)
+            start = time.process_time()
+            assert peer.fit(images, labels).best_score_ == results["mean_test_score"][index]
+            times.append(time.process_time() - start)
+    theirs = 5 * (times[0] + 510 * np.mean(times[1:]))
+    rows = [
+        ("CombinationSearchCV on two threads, wall clock", f"{wall:.1f} s"),
+        ("The same in CPU time", f"{ours:.1f} s"),
+        ("GridSearchCV with memory, CPU time", f"{theirs:.0f} s"),
+        ("Ratio", f"{theirs / ours:.0f}x"),
+    ]
+    print_table(["2,555 candidates, 5 folds of 1,000 files", "Measured"], rows)
+
+
+def many_images(data):
+    """Search 20,000 tiles. Their histograms are as long as those of any other images."""
+    images = np.array([Image.open(path).convert("L") for path in data.images[::5][:800]])
+    tiles = images.reshape(-1, 5, 40, 5, 40).swapaxes(2, 3).reshape(-1, 40, 40)
+    labels = data.target[::5][:800].repeat(25)
+    grid = EVERY_SET | {"bemd__saddle_radius": [1, 2]}
+    duration, peak = seconds_and_mebibytes(partial(search, tiles, labels, grid, 5, n_jobs=2))
+    row = (
+        f"1,022 candidates, {len(tiles):,} tiles of 40 x 40, 5 folds",
+        f"{duration:.0f}",
+        f"{peak:.0f}",
+    )
+    print_table(["Search on two threads", "Seconds", "Peak MiB"], [row])
 
 
 def _batched(paths, labels):
@@ -84,9 +116,9 @@ def flat_memory(data):
                 seconds_and_mebibytes(partial(job, data.images[part], data.target[part]))[1]
                 for part in (order[:150], order[:1500])
             )
-            yield name, f"{few:.0f}", f"{many:.0f}", f"{many / few:.2f}x", "1.25x"
+            yield name, f"{few:.0f}", f"{many:.0f}", f"{many / few:.2f}x"
 
-    print_table(["Peak memory", "MiB, 150 files", "MiB, 1,500 files", "Ratio", "Target"], rows())
+    print_table(["Peak memory", "MiB, 150 files", "MiB, 1,500 files", "Ratio"], rows())
 
 
 def write_large_files(data, folder):
@@ -105,7 +137,7 @@ def write_large_files(data, folder):
 def large_searches(data):
     def row(name, *arguments):
         duration, peak = seconds_and_mebibytes(partial(search, *arguments, n_jobs=2))
-        return name, f"{duration:.0f}", f"{peak:.0f}", "600 s, 2,048 MiB"
+        return name, f"{duration:.0f}", f"{peak:.0f}"
 
     def rows():
         splits = FewShotSplit(40, n_splits=5, random_state=0)
@@ -115,4 +147,4 @@ def large_searches(data):
             name = "15 combinations, 60 16-bit files of 2,048 x 2,048, 5 folds"
             yield row(name, *write_large_files(data, folder), combination_grid(), 5)
 
-    print_table(["Cold search on two threads", "Seconds", "Peak MiB", "Target"], rows())
+    print_table(["Search on two threads", "Seconds", "Peak MiB"], rows())
