@@ -127,6 +127,8 @@ def _print_scores(found: Bunch, n_images: int, options: argparse.Namespace) -> N
         f"Use the {found.chosen}. Expect {chosen.score:.1%} balanced accuracy on new "
         f"{'samples' if options.groups else 'images'}."
     )
+    if chosen.interval[0] <= 1 / len(found.classes):
+        print(f"That may be no better than chance, which is {1 / len(found.classes):.1%}.")
     train, held_out = found.splits[0]
     if len(found.splits) == 1:
         division = f"{len(train)} to train on, {len(held_out)} held out"

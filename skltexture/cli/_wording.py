@@ -38,9 +38,10 @@ def python_for(
     """
     head = model.estimator if isinstance(model, Preprocessed) else model
     if isinstance(head, ImagePipeline):
-        names = ["make_vsbemd_lbp", type(candidate["lbp"]).__name__]
+        names = ["make_vsbemd_lbp", "SurfaceMasker", type(candidate["lbp"]).__name__]
         settings = [f"    {name}={value!r}," for name, value in candidate.items()]
         lines = ["model = make_vsbemd_lbp().set_params(", *settings, ")"]
+        lines.append("model.steps.insert(0, ('surface', SurfaceMasker()))")
     else:
         names = ["make_texture_classifier"]
         lines = ["model = make_texture_classifier()"]
@@ -54,6 +55,8 @@ def python_for(
         arguments = [repr(os.fspath(options.folder))]
         if options.masks is not None:
             arguments.append(f"masks={os.fspath(options.masks)!r}")
+        if getattr(options, "mask_label", None) is not None:
+            arguments.append(f"mask_label={options.mask_label!r}")
         lines.append(f"data = datasets.load_folder({', '.join(arguments)})")
     kept = "[kept]" if skipped else ""
     if skipped:

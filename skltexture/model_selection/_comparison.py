@@ -1,10 +1,9 @@
 """Which classifier to use on a set of images, and how well it will do."""
 
-import contextlib
 import tempfile
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
@@ -13,7 +12,7 @@ from sklearn.utils import Bunch, check_consistent_length, check_random_state
 from tqdm import tqdm
 
 from .._running.stream import Stream, start_stream
-from ..classification import ChiSquareNN, make_texture_classifier
+from ..classification import ChiSquareNN, SurfaceMasker, make_texture_classifier
 from ..compose import Preprocessed
 from ..descriptors import VarianceLBPHistogram
 from ..pipeline import ImagePipeline
@@ -54,7 +53,7 @@ def compare_classifiers(
     `recommended_grid` on the rest. The winner is chosen if it leads the recommended classifier
     there by a standard error. Both, and plain LBP, are then scored on the held-out images. If a
     class has up to 10 images or groups, all of that is repeated with each third held out in turn.
-    Copies of an image are never parted.
+    Copies of an image are never parted, and no method sees data bars, frames or captions.
 
     Parameters
     ----------
@@ -118,75 +117,51 @@ def compare_classifiers(
     units = link(copies, groups, together)
     _check_classes(labels, units, is_grouped)
 
-    random = check_random_state(random_state)
-    splits = outer_splits(target, units, random)
-    folds = []  # Of each split's training images.
-    for train, _ in splits:
-        searched = train[thin_out(target[train], units[train], _MAX_SEARCHED)]
-        inner = inner_folds(target[searched], units[searched], random)
-        folds.append([(searched[first], searched[second]) for first, second in inner])
-
-    study = _Study(stream, target, groups, crop, scale)
-    search = study.search([fold for inner in folds for fold in inner])
-    columns = [search.cv_results_[f"split{at}_test_score"] for at in range(search.n_splits_)]
-    tables = np.split(np.stack(columns, axis=1), np.cumsum([len(inner) for inner in folds])[:-1], 1)
-    plain = ImagePipeline([("lbp", VarianceLBPHistogram(normalize="l1")), ("nn", ChiSquareNN())])
-
-    def candidate(index: Any) -> Any:
-        return configured(make_vsbemd_lbp(), search.cv_results_["params"][index])
-
-    # By method: its model, each split's training score, and each split's answers.
-    models = {
-        RECOMMENDED: make_texture_classifier(),
-        WINNER: candidate(search.best_index_),
-        BASELINE: plain,
-    }
-    training: dict[str, Any] = {}
-    answers = {}
+    study = _Study(stream, target, units, groups, check_random_state(random_state))
+    if crop is not None or scale != 1:
+        study.preprocessing = {"crop": crop, "scale": scale}
+    search = study.search()
+    trials = {}
     try:
-        training[RECOMMENDED], answers[RECOMMENDED] = study.recommended(splits, folds)
+        trials[RECOMMENDED] = study.try_recommended()
     except ValueError as error:  # It needs larger images than the search does.
         warnings.warn(f"The {RECOMMENDED} is left out. {error}", stacklevel=2)
-    training[WINNER] = list(map(_unbiased_best, tables))
-    winners = [candidate(table.mean(axis=1).argmax()) for table in tables]
-    answers[WINNER] = list(map(study.predict, winners, splits))
-    answers[BASELINE] = [study.predict(plain, split) for split in splits]
+    trials[WINNER] = study.try_winners(search)
+    plain = _masked([("lbp", VarianceLBPHistogram(normalize="l1")), ("nn", ChiSquareNN())])
+    trials[BASELINE] = _Trial(plain, [], [study.predict(plain, split) for split in study.splits])
 
-    sizes = []
-    for inner in folds:
-        searched = np.concatenate(inner[0])
-        sizes.append(units_per_class(target[searched], units[searched]))
+    searched = [np.concatenate(folds[0]) for folds in study.folds]
+    sizes = np.array([units_per_class(target[some], units[some]) for some in searched])
+    rivals = {name: trial.training_scores for name, trial in trials.items() if name != BASELINE}
+    means = {name: float(np.mean(scores)) for name, scores in rivals.items()}
     choices = [
-        _choose({name: scores[at] for name, scores in training.items()}, size)
-        for at, size in enumerate(sizes)
+        _choose({name: scores[split] for name, scores in rivals.items()}, size)
+        for split, size in enumerate(sizes)
     ]
-    means = {name: float(np.mean(scores)) for name, scores in training.items()}
-    tested = np.concatenate([test for _, test in splits])
-    n_independent = units_per_class(target[tested], units[tested])
+    tested = np.concatenate([test for _, test in study.splits])
 
-    def scored(parts: Sequence[np.ndarray]) -> Bunch:
-        predicted = np.concatenate(parts)
+    def scored(answers: Sequence[np.ndarray], **others: Any) -> Bunch:
+        predicted = np.concatenate(answers)
         score = float(balanced_accuracy(target[tested], predicted[None])[0])
         return Bunch(
             score=score,
-            interval=wilson_interval(score, n_independent),
+            interval=wilson_interval(score, units_per_class(target[tested], units[tested])),
             confusion=confusion_matrix(target[tested], predicted),
             predicted=labels.classes_[predicted],
+            **others,
         )
 
     return Bunch(
-        chosen=_choose(means, np.mean(sizes, axis=0)),
+        chosen=_choose(means, sizes.mean(axis=0)),
         methods={
-            name: Bunch(
-                model=study.prepared(models[name]), training_score=means.get(name), **scored(parts)
-            )
-            for name, parts in answers.items()
+            name: scored(answers, model=study.prepared(model), training_score=means.get(name))
+            for name, (model, _, answers) in trials.items()
         },
         classes=labels.classes_,
-        splits=splits,
+        splits=study.splits,
         tested=tested,
         choices=choices,
-        nested_score=scored([answers[name][at] for at, name in enumerate(choices)]).score,
+        nested_score=scored([trials[name].answers[at] for at, name in enumerate(choices)]).score,
         search=search,
         n_copies=len(copies) - len(set(copies)),
     )
@@ -204,41 +179,35 @@ def wilson_interval(
     return float(max(center - reach, 0)), float(min(center + reach, 1))
 
 
+class _Trial(NamedTuple):
+    """An unfitted model, and for each split its score in training and its held-out answers."""
+
+    model: Any
+    training_scores: list[float]
+    answers: list[np.ndarray]
+
+
 class _Study:
-    """Fits models on some of the images, with their crop and scale."""
+    """The splits, the folds of each one's training images, and how to fit models on them."""
 
     def __init__(
-        self, images: Stream, target: np.ndarray, groups: Any, crop: Any, scale: float
+        self, images: Stream, target: np.ndarray, units: np.ndarray, groups: Any, random: Any
     ) -> None:
         self.images = images
         self.target = target
-        self.groups = groups
-        is_asked = crop is not None or scale != 1
-        self.preprocessing = {"crop": crop, "scale": scale} if is_asked else {}
+        self.groups = None if groups is None else np.asarray(groups)
+        self.preprocessing: dict[str, Any] = {}
+        self.splits = outer_splits(target, units, random)
+        self.folds: list[list[Split]] = []
+        for train, _ in self.splits:
+            some = train[thin_out(target[train], units[train], _MAX_SEARCHED)]
+            folds = inner_folds(target[some], units[some], random)
+            self.folds.append([(some[first], some[second]) for first, second in folds])
 
     def prepared(self, model: Any) -> Any:
         """Return a copy of a model that crops and rescales."""
-        return (
-            Preprocessed(clone(model), **self.preprocessing) if self.preprocessing else clone(model)
-        )
-
-    def search(self, folds: list[Split]) -> CombinationSearchCV:
-        """Search on the images that are in the folds, and read no others."""
-        used = np.unique(np.concatenate([part for fold in folds for part in fold]))
-        steps = make_vsbemd_lbp().steps
-        if self.preprocessing:
-            steps.insert(0, ("prepare", ImagePreprocessor(**self.preprocessing)))
-        return CombinationSearchCV(
-            ImagePipeline(steps),
-            recommended_grid(),
-            scoring="balanced_accuracy",
-            cv=[
-                (np.searchsorted(used, train), np.searchsorted(used, test)) for train, test in folds
-            ],
-            refit=False,
-            verbose=self.images.verbose,
-            error_score="raise",
-        ).fit(self.images.take(used), self.target[used])
+        model = clone(model)
+        return Preprocessed(model, **self.preprocessing) if self.preprocessing else model
 
     def predict(self, model: Any, split: Split, images: Stream | None = None, **params: Any) -> Any:
         """Fit a model on one side of a split, and return its answers on the other."""
@@ -247,33 +216,67 @@ class _Study:
         fitted = self.prepared(model).fit(images.take(train), self.target[train], **params)
         return fitted.predict(images.take(test))
 
-    def recommended(
-        self, splits: list[Split], folds: list[list[Split]]
-    ) -> tuple[list[float], list[np.ndarray]]:
-        """Return the recommended classifier's training score and its answers, in each split."""
-        with contextlib.ExitStack() as stack:
-            images = self.images.but(verbose=0)
-            if images.store is None:
-                folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="skltexture-"))
-                images = start_stream(images, Bunch(memory=folder))
-            n_fits = len(splits) + sum(map(len, folds))
-            is_quiet = not self.images.verbose
-            bar = tqdm(desc=RECOMMENDED, total=n_fits, unit="fit", leave=False, disable=is_quiet)
-            stack.enter_context(bar)
+    def search(self) -> CombinationSearchCV:
+        """Search the folds of all the splits at once. It reads only the images that are in them."""
+        folds = [fold for some in self.folds for fold in some]
+        used = np.unique(np.concatenate([part for fold in folds for part in fold]))
+        pipeline = _masked(make_vsbemd_lbp().steps)
+        if self.preprocessing:
+            pipeline.steps.insert(0, ("prepare", ImagePreprocessor(**self.preprocessing)))
+        return CombinationSearchCV(
+            pipeline,
+            recommended_grid(),
+            scoring="balanced_accuracy",
+            cv=[[np.searchsorted(used, part) for part in fold] for fold in folds],
+            refit=False,
+            verbose=self.images.verbose,
+            error_score="raise",
+        ).fit(self.images.take(used), self.target[used])
+
+    def try_winners(self, search: CombinationSearchCV) -> _Trial:
+        """Score in each split the winner of that split's own folds."""
+        results = search.cv_results_
+        columns = (results[f"split{at}_test_score"] for at in range(search.n_splits_))
+        tables = [np.stack([next(columns) for _ in folds], axis=1) for folds in self.folds]
+        pipeline = _masked(make_vsbemd_lbp().steps)
+        answers = [
+            self.predict(
+                configured(pipeline, results["params"][table.mean(axis=1).argmax()]), split
+            )
+            for table, split in zip(tables, self.splits, strict=True)
+        ]
+        return _Trial(
+            configured(pipeline, search.best_params_), [*map(_unbiased_best, tables)], answers
+        )
+
+    def try_recommended(self) -> _Trial:
+        """Score the recommended classifier in the search's folds, and then in the splits."""
+        model = make_texture_classifier()
+        n_fits = len(self.splits) + sum(map(len, self.folds))
+        is_quiet = not self.images.verbose
+        with (
+            tempfile.TemporaryDirectory(prefix="skltexture-") as folder,
+            tqdm(desc=RECOMMENDED, total=n_fits, unit="fit", leave=False, disable=is_quiet) as bar,
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings("ignore", "Held-out training")  # Our own scores say as much.
+            images = start_stream(self.images.but(verbose=0), Bunch(memory=folder))
 
             def answer(split: Split) -> np.ndarray:
-                params = (
-                    {} if self.groups is None else {"groups": np.asarray(self.groups)[split[0]]}
-                )
-                predicted = self.predict(make_texture_classifier(), split, images, **params)
+                params = {} if self.groups is None else {"groups": self.groups[split[0]]}
+                predicted = self.predict(model, split, images, **params)
                 bar.update()
                 return predicted
 
             def score(fold: Split) -> float:
                 return balanced_accuracy(self.target[fold[1]], answer(fold)[None])[0]
 
-            scores = [float(np.mean(list(map(score, inner)))) for inner in folds]
-            return scores, list(map(answer, splits))
+            scores = [float(np.mean([*map(score, folds)])) for folds in self.folds]
+            return _Trial(model, scores, [*map(answer, self.splits)])
+
+
+def _masked(steps: list[tuple[str, Any]]) -> ImagePipeline:
+    return ImagePipeline([("surface", SurfaceMasker()), *steps])
 
 
 def _unbiased_best(scores: np.ndarray) -> float:

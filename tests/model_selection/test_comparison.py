@@ -1,3 +1,4 @@
+import itertools
 import tracemalloc
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import Bunch
 
-from skltexture import make_vsbemd_lbp
+from skltexture import ChiSquareNN, ImagePipeline, VarianceLBPHistogram, make_vsbemd_lbp
 from skltexture.datasets import load_folder, load_textures, make_texture
 from skltexture.model_selection import (
     _comparison,
@@ -81,6 +82,16 @@ def test_few_images_are_each_held_out_twice(count):
     assert set(np.bincount(found.tested)) == {2}
 
 
+def test_a_data_bar_that_gives_the_class_away_is_not_seen():
+    labels = np.arange(24) % 2
+    images = np.array([make_texture("sand", (64, 64), random_state=seed) for seed in range(24)])
+    images[labels == 1, 52:] = 0
+    plain = ImagePipeline([("lbp", VarianceLBPHistogram(normalize="l1")), ("nn", ChiSquareNN())])
+    assert plain.fit(images[:16], labels[:16]).score(images[16:], labels[16:]) == 1
+    found = compare_classifiers(images, labels)
+    assert max(method.score for method in found.methods.values()) < 0.8
+
+
 def test_luck_among_many_candidates_is_no_lead(rng):
     searches = rng.binomial(10, 0.5, (40, 1000, 5)) / 10
     assert searches.mean(axis=2).max(axis=1).mean() > 0.7
@@ -117,7 +128,11 @@ def test_copies_and_samples_never_straddle_a_split(tmp_path, monkeypatch, use_gr
     data = load_folder(tmp_path)
     inner = []
     search = _comparison._Study.search
-    monkeypatch.setattr(_comparison._Study, "search", lambda *a: inner.extend(a[1]) or search(*a))
+    monkeypatch.setattr(
+        _comparison._Study,
+        "search",
+        lambda study: inner.extend(itertools.chain(*study.folds)) or search(study),
+    )
     found = compare_classifiers(
         data.images, data.target, groups=data.groups if use_groups else None
     )
