@@ -24,6 +24,7 @@ class Family:
     descriptor: ImageTransformer
     tail: list[Any]  # From the table of features to the answer.
     parameter: str  # What the descriptor's neighbourhoods are called in the grid.
+    ends_in_one_step: bool  # Whether the tail is just the Pipeline's last step.
     # By position in the grid, what each candidate sets on the descriptor.
     members: dict[int, dict[str, Any]] = dataclasses.field(default_factory=dict)
 
@@ -57,13 +58,13 @@ def configured(estimator: Any, parameters: dict[str, Any]) -> Any:
     return clone(estimator).set_params(**clone(parameters, safe=False))
 
 
-def flat_steps(estimator: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+def _flat_steps(estimator: Any, path: str = "") -> Iterator[tuple[str, Any]]:
     """Yield the steps of nested pipelines in order, each after its parameters' prefix."""
     if type(estimator) in (Pipeline, ImagePipeline):
         for name, step in estimator.steps:
-            yield from flat_steps(step, f"{path}{name}__")
+            yield from _flat_steps(step, f"{path}{name}__")
     elif type(estimator) is Batched:
-        yield from flat_steps(estimator.transformer, f"{path}transformer__")
+        yield from _flat_steps(estimator.transformer, f"{path}transformer__")
     elif not (estimator is None or estimator == "passthrough"):
         yield path, estimator
 
@@ -91,8 +92,8 @@ def _is_neighborhoods(name: str) -> bool:
 
 
 def _take_apart(pipeline: Any) -> Family | None:
-    paths = [path for path, _ in flat_steps(pipeline)]
-    steps = [step for _, step in flat_steps(pipeline)]
+    paths = [path for path, _ in _flat_steps(pipeline)]
+    steps = [step for _, step in _flat_steps(pipeline)]
     ends = [at for at, step in enumerate(steps[:-1]) if _streams(step) and not step._makes_images]
     if not ends:
         return None
@@ -101,7 +102,10 @@ def _take_apart(pipeline: Any) -> Family | None:
         start -= 1
     has_parameter = "neighborhoods" in steps[end].get_params(deep=False)
     parameter = f"{paths[end]}neighborhoods" if has_parameter else ""
-    return Family(steps[:start], steps[start:end], steps[end], steps[end + 1 :], parameter)
+    tail = steps[end + 1 :]
+    return Family(
+        steps[:start], steps[start:end], steps[end], tail, parameter, pipeline[-1] is tail[0]
+    )
 
 
 def _streams(step: Any) -> bool:

@@ -18,7 +18,8 @@ from sklearn.utils.metadata_routing import process_routing
 from .._checks import check_flag, is_integer
 from .._running.stream import Stream, start_stream
 from .._stored import Stored
-from ._candidates import configured, find_families, flat_steps
+from ..pipeline import ImagePipeline
+from ._candidates import configured, find_families
 from ._scoring import Scoring
 from ._trials import Trials, take
 
@@ -169,9 +170,8 @@ class CombinationSearchCV(Stored, GridSearchCV):
 
     def _fit_plainly(self, X: Any, y: Any, params: dict[str, Any]) -> Self:
         settings = self.get_params(deep=False)
-        memory = settings.pop("memory")
-        if memory is not None and "memory" in self.estimator.get_params(deep=False):
-            settings["estimator"] = clone(self.estimator).set_params(memory=memory)
+        lent = _settings_to_lend(self.estimator, memory=settings.pop("memory"))
+        settings["estimator"] = clone(self.estimator).set_params(**lent)
         search = GridSearchCV(**settings).fit(X, y, **params)
         for name, value in vars(search).items():
             if name.endswith("_"):
@@ -222,23 +222,26 @@ class CombinationSearchCV(Stored, GridSearchCV):
     def _refit(self, X: Any, y: Any, images: Stream, features: np.ndarray | None) -> None:
         start = time.perf_counter()
         best = configured(self.estimator, self.best_params_)
-        first = np.arange(1)
-        *_, (_, last) = flat_steps(best)
-        # Where no image step learns, one image fits them all, and the search has the features.
-        if (
-            features is not None
-            and best[-1] is last
-            and isinstance(best[:-1].fit_transform(take(X, first), take(y, first)), np.ndarray)
-        ):
-            last.fit(features, y)
+        if features is not None:
+            # No image step learns, so one image fits them all, and the search has the features.
+            front = best[:-1]
+            row = front.fit_transform(take(X, np.arange(1)), take(y, np.arange(1)))
+            best.steps[:-1] = front.steps
+            features = features if isinstance(row, np.ndarray) else None  # Columns have names.
+        if features is not None:
+            best[-1].fit(features, y)
         else:
-            del features
-            lent = {"n_jobs": images.n_jobs, "memory": self.memory}
-            own = best.get_params(deep=False)
-            lent = {name: value for name, value in lent.items() if own.get(name, 0) is None}
+            lent = _settings_to_lend(best, n_jobs=images.n_jobs, memory=self.memory)
             best.set_params(**lent).fit(X, y).set_params(**dict.fromkeys(lent))
         self.best_estimator_ = best
         self.refit_time_ = time.perf_counter() - start
+
+
+def _settings_to_lend(estimator: Any, **settings: Any) -> dict[str, Any]:
+    """Return those of the search's settings that an ImagePipeline has none of its own for."""
+    if not isinstance(estimator, ImagePipeline):
+        return {}
+    return {name: value for name, value in settings.items() if getattr(estimator, name) is None}
 
 
 def _report_failures(trials: Trials) -> None:

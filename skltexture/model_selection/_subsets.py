@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import parallel_config
+from joblib import cpu_count, parallel_config
 
 from .._operators.chi2 import nearest, square_roots
 from .._operators.jit import fix_width, fused_kernel, inline, kernel
-from .._running.workers import in_order
+from .._running.workers import in_order, worker_count
 from ._holdout import Split
 
 BLOCK = 64  # Queries at a time. They fill the vector lanes, so no distance needs a sum across one.
@@ -84,7 +84,8 @@ class SubsetSearch:
             found.append(Neighbors(np.zeros(shape, np.int32), distances))
         tasks = [(queries, splits, found) for queries in _blocks(splits)]
         # The tables are too large to send to other processes for each block.
-        with parallel_config("threading"), in_order(self._search, tasks, n_jobs) as finished:
+        n_threads = min(worker_count(n_jobs), cpu_count())
+        with parallel_config("threading"), in_order(self._search, tasks, n_threads) as finished:
             for _ in finished:
                 advance(work / len(tasks))
         return found

@@ -157,7 +157,8 @@ class Trials:
                 self._fail(list(family.members), [split], error)
             else:
                 alike[node, split if learns(family.descriptor) else None].append(split)
-        is_whole = not (family.head or any(map(learns, [*family.chain, family.descriptor])))
+        is_whole = family.ends_in_one_step and not family.head
+        is_whole = is_whole and not any(map(learns, [*family.chain, family.descriptor]))
         for (node, _), group in alike.items():
             for candidate, changes in family.members.items():
                 try:
@@ -165,7 +166,7 @@ class Trials:
                 except ValueError as error:
                     self._fail([candidate], group, error)
                     continue
-                if is_whole and len(family.tail) == 1:
+                if is_whole:
                     self._whole[candidate] = leaves
                 yield Job(candidate, tuple(group), leaves, family.tail)
 
@@ -188,7 +189,8 @@ class Trials:
             disable=not self.search.verbose,
         ) as bar:
             for (splits, by_sums), group in groups.items():
-                chosen = [test for test in tests if test.split in set(splits)]
+                wanted = set(splits)
+                chosen = [test for test in tests if test.split in wanted]
                 if by_sums:
                     self._score_by_sums(group, y, chosen, n_jobs, bar)
                     continue

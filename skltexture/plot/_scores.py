@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.model_selection import cross_val_score
 
 from .._operators.display import pyplot
+from .._checks import is_sequence
 from ..model_selection import FewShotSplit, combination_effects
 from ._axes import one_axes
 
@@ -59,8 +60,8 @@ def plot_search(
     columns: dict[str, int] = {}
     cells = [
         (
-            rows.setdefault(str(candidate.get(y, "default")), len(rows)),
-            columns.setdefault(str(candidate.get(x, "default")), len(columns)),
+            rows.setdefault(_label(candidate, y), len(rows)),
+            columns.setdefault(_label(candidate, x), len(columns)),
         )
         for candidate in candidates
     ]
@@ -78,13 +79,23 @@ def plot_search(
     slant = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
     ax.set_xticks(range(len(labels)), labels, parse_math=False, **slant)
     labels = np.array([*rows])[kept_rows]
-    size = "x-small" if max(map(len, labels)) > 40 else None
+    size = "x-small" if max(map(len, labels)) > 30 else None
     ax.set_yticks(range(len(labels)), labels, parse_math=False, fontsize=size)
     ax.set_xlabel(x if len(kept_columns) == len(columns) else f"{x}: the best of {len(columns)}")
     ax.set_ylabel(y if len(kept_rows) == len(rows) else f"{y}: the best of {len(rows)}")
     ax.figure.colorbar(drawn, ax=ax, label=f"best mean test {score}")
     _annotate(drawn, table, ".3f", np.isclose(table, np.fmax.reduce(table, axis=None)))
     return ax
+
+
+def _label(candidate: Mapping[str, Any], name: str | None) -> str:
+    """Spell a parameter's value. Lists of (P, R) for several planes are divided by bars."""
+    value = candidate.get(str(name), "default")
+    if not (str(name).endswith("neighborhoods") and is_sequence(value)):
+        return str(value)
+    is_per_plane = all(is_sequence(group) and all(map(is_sequence, group)) for group in value)
+    groups = value if is_per_plane else [value]
+    return "  |  ".join(" ".join(map(str, group)) or "-" for group in groups)
 
 
 def _best(scores: np.ndarray) -> np.ndarray:

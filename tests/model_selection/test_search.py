@@ -220,6 +220,17 @@ def test_other_pipelines(name):
     assert_same(pipeline, grid, *make_images(), **options)
 
 
+@pytest.mark.parametrize("output", ["default", "pandas"])
+def test_the_best_estimator_is_fitted_throughout(tmp_path, output):
+    pipeline = Pipeline(steps(), memory=str(tmp_path))
+    pipeline["lbp"].set_output(transform=output)
+    best = assert_same(
+        pipeline, {"select__modes": [[0, 1], [1, 0]]}, *make_images()
+    ).best_estimator_
+    assert len(best[:-1].get_feature_names_out()) == best[-1].n_features_in_
+    assert hasattr(best[-1], "feature_names_in_") == (output == "pandas")
+
+
 def test_scorers_of_every_kind():
     def short(model, X, y):
         return model.score(X, y) - model[-1].n_features_in_ / 1000
