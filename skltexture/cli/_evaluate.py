@@ -147,7 +147,7 @@ def _print_scores(found: Bunch, n_images: int, options: argparse.Namespace) -> N
     _print_table(title, ["method", "in training", "held out", "95% interval"], rows)
     scores = {name: one.training_score for name, one in found.methods.items() if one.training_score}
     if scores.get(_WINNER, 0) > scores.get(found.chosen, 0):
-        print("  The winner's lead in training is within a standard error, too small to act on.")
+        print("  The winner's lead in training may be chance, and is too small to act on.")
     if (count := found.choices.count(found.chosen)) < len(found.choices):
         print(
             f"  {count} of the {len(found.choices)} splits made this choice. Each one's own choice "

@@ -55,7 +55,7 @@ def python_for(
         arguments = [repr(os.fspath(options.folder))]
         if options.masks is not None:
             arguments.append(f"masks={os.fspath(options.masks)!r}")
-        if getattr(options, "mask_label", None) is not None:
+        if options.mask_label is not None:
             arguments.append(f"mask_label={options.mask_label!r}")
         lines.append(f"data = datasets.load_folder({', '.join(arguments)})")
     kept = "[kept]" if skipped else ""

@@ -14,7 +14,16 @@ from .._running.stream import as_stream, gather_images
 from ._envelope import interpolate
 from ._order_filter import filter_envelope, window_size
 from ._scratch import Scratch, scratch_for
-from ._support import MAXIMUM, MIN_SIZE, MINIMUM, Rule, check_rule, mark_support, tie_and_range
+from ._support import (
+    MAXIMUM,
+    MIN_SIZE,
+    MINIMUM,
+    Rule,
+    check_rule,
+    mark_support,
+    tie_and_range,
+    without_wild_pixels,
+)
 
 MAX_SIFTS = 1000
 
@@ -106,17 +115,18 @@ def _check_sifting(
 
 def _decompose(picture: Picture, n_modes: int | None, sifting: _Sifting) -> np.ndarray:
     image = picture.only_plane()
-    tie, value_range = tie_and_range(picture)
+    tamed = without_wild_pixels(picture)  # What is wild in a pixel stays in the residue.
+    tie, value_range = tie_and_range(tamed)
     scratch = scratch_for(image)
     residue = scratch.array("residue", image.shape)
-    residue[...] = image
+    residue[...] = tamed.planes[0]
     modes: list[np.ndarray] = []
     while len(modes) < (n_modes or MAX_PLANES - 1):
         if (mode := _sift(residue, sifting, tie, scratch)) is None:
             break
         residue -= mode
         modes.append(_rounded(mode, value_range * _GRAIN).astype(image.dtype))
-    del residue, mode, scratch  # Make room for the output.
+    del tamed, residue, mode, scratch  # Make room for the output.
     while len(modes) < (n_modes or 0):
         modes.append(image - image)  # Zero, and NaN where there is no data.
     planes = np.array([*modes, image])
@@ -187,6 +197,7 @@ class BEMDDecomposer(ImageTransformer):
     The output has shape ``(n_images, n_modes + 1, H, W)``, in the images' units, and an image's
     planes sum to it. Modes are rounded to 2e-6 of the image's range. A mode is zero where
     nothing is left to oscillate, and NaN where there is no data. Images must be at least 5 x 5.
+    The excess of a few wild pixels, such as hot ones, goes to the residue.
 
     Each band of a stack ``(B, H, W)`` is decomposed on its own, which gives
     ``(n_images, B, n_modes + 1, H, W)``. Later steps then treat each band's modes in turn.

@@ -8,6 +8,7 @@ from .._checks import check_choice, check_integer
 from .._input.images import Picture, as_picture
 from .._operators.borders import mirror
 from .._operators.jit import inline, kernel
+from .._operators.outliers import tame_picture
 from ._scratch import Scratch
 
 MIN_SIZE = 5  # A narrower stack of modes would read as a colour image.
@@ -18,6 +19,9 @@ MAXIMUM, MINIMUM, _SADDLE, _FLAT_TOP, _FLAT_BOTTOM = 1, 2, 4, 8, 16
 
 _MIN_EXTREMA = 2  # Of each kind and off the border, for there to be an oscillation.
 _FLAT_PER_STRICT = 16  # Strict extrema are too few where flat ones outnumber them this much.
+# Glints in photographs widened the range up to 2 times, which did no harm. Hot pixels that widened
+# it 4 times cost 30 points of accuracy.
+_WILD_RANGE = 2.5
 
 
 class Rule(NamedTuple):
@@ -68,11 +72,19 @@ def support_points(
     True False
     """
     rule = check_rule(saddles, saddle_radius, extrema_radius)
-    picture = as_picture(image)
+    picture = without_wild_pixels(as_picture(image))
     plane = picture.only_plane()
     picture.require_size(MIN_SIZE)
     marks, _ = mark_support(plane.astype(float), rule, tie_and_range(picture)[0], Scratch())
     return marks == MAXIMUM, marks == MINIMUM
+
+
+def without_wild_pixels(picture: Picture) -> Picture:
+    """Replace a few pixels by their neighbours' median, if they would swamp the envelopes."""
+    tamed = tame_picture(picture)
+    if tamed is picture or tie_and_range(picture)[1] <= _WILD_RANGE * tie_and_range(tamed)[1]:
+        return picture
+    return tamed
 
 
 def tie_and_range(picture: Picture) -> tuple[float, float]:

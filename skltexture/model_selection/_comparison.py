@@ -50,8 +50,8 @@ def compare_classifiers(
     """Choose a classifier on training images, and score it on held-out ones.
 
     This is what ``skltexture evaluate`` does. It holds out a third of each class, and searches
-    `recommended_grid` on the rest. The winner is chosen if it leads the recommended classifier
-    there by a standard error. Both, and plain LBP, are then scored on the held-out images. If a
+    `recommended_grid` on the rest. The winner is chosen if its score there is above the recommended
+    classifier's 95% interval. Both, and plain LBP, are then scored on the held-out images. If a
     class has up to 10 images or groups, all of that is repeated with each third held out in turn.
     Copies of an image are never parted, and no method sees data bars, frames or captions.
 
@@ -167,13 +167,11 @@ def compare_classifiers(
     )
 
 
-def wilson_interval(
-    accuracy: float, n_independent: np.ndarray, z: float = _Z_95
-) -> tuple[float, float]:
-    """Return ``z`` standard errors around a balanced accuracy, given each class's trials."""
+def wilson_interval(accuracy: float, n_independent: np.ndarray) -> tuple[float, float]:
+    """Return a 95% interval for a balanced accuracy, from each class's number of trials."""
     # A plain accuracy over this many trials has the variance of the mean over the classes.
     count = len(n_independent) ** 2 / (1 / n_independent).sum()
-    pull = z**2 / count
+    pull = _Z_95**2 / count
     center = (accuracy + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4) / (1 + pull)
     return float(max(center - reach, 0)), float(min(center + reach, 1))
@@ -289,10 +287,13 @@ def _unbiased_best(scores: np.ndarray) -> float:
 
 
 def _choose(scores: dict[str, float], n_independent: np.ndarray) -> str:
-    """Keep to the recommended classifier, which is usually the better, unless it clearly loses."""
+    """Keep to the recommended classifier, which is usually the better, unless it clearly loses.
+
+    On eight small sets, asking for any lead cost 1.9 points, and for one standard error 0.6.
+    """
     if RECOMMENDED not in scores:
         return WINNER
-    _, bar = wilson_interval(scores[RECOMMENDED], n_independent, z=1)
+    _, bar = wilson_interval(scores[RECOMMENDED], n_independent)
     return WINNER if scores[WINNER] > bar + 1e-9 else RECOMMENDED
 
 

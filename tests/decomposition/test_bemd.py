@@ -134,6 +134,24 @@ def test_the_image_is_selected_exactly(gravel, n_modes):
     assert selector.get_feature_names_out()[1] == "image"
 
 
+@pytest.mark.parametrize("envelope", ENVELOPES)
+def test_a_hot_pixel_stays_in_the_residue(gravel, envelope):
+    image = gravel * np.uint16(2) + 100
+    image[40, 50] = np.median(image[39:42, 49:52])
+    hot = image.copy()
+    hot[40, 50] = 65535
+    clean, planes = bemd(image, envelope=envelope), bemd(hot, envelope=envelope)
+    assert np.mean(planes[:2] == clean[:2]) > 0.98
+    assert abs(planes[:2]).max() < 512
+    assert_array_equal(BIMFSelector(["image"]).transform([planes])[0, 0], hot)
+
+
+def test_a_glint_stays_in_the_finest_mode(gravel):
+    image = gravel // 2
+    image[40, 50] = 220
+    assert bemd(image)[0, 40, 50] > 50
+
+
 def test_the_image_keeps_its_holes_and_fractions(rng):
     image = np.float32(rng.normal(size=(40, 50)) * 30)
     image[:9, :7] = np.nan

@@ -97,8 +97,8 @@ def test_luck_among_many_candidates_is_no_lead(rng):
     assert searches.mean(axis=2).max(axis=1).mean() > 0.7
     assert np.mean([*map(_comparison._unbiased_best, searches)]) == pytest.approx(0.5, abs=0.04)
     sizes = np.array([20, 20])
-    assert _comparison._choose({RECOMMENDED: 0.8, WINNER: 0.84}, sizes) == RECOMMENDED
-    assert _comparison._choose({RECOMMENDED: 0.8, WINNER: 0.88}, sizes) == WINNER
+    assert _comparison._choose({RECOMMENDED: 0.8, WINNER: 0.88}, sizes) == RECOMMENDED
+    assert _comparison._choose({RECOMMENDED: 0.8, WINNER: 0.92}, sizes) == WINNER
     assert _comparison._choose({RECOMMENDED: 1.0, WINNER: 1.0}, sizes) == RECOMMENDED
 
 
