@@ -111,6 +111,7 @@ def _compare(images: Stream, classes: Bunch, options: argparse.Namespace) -> Bun
         classes.labels[used],
         crop=options.crop,
         scale=options.scale,
+        network=options.network,
         random_state=options.seed,
         **samples,
     )

@@ -44,7 +44,8 @@ def python_for(
         lines.append("model.steps.insert(0, ('surface', SurfaceMasker()))")
     else:
         names = ["make_texture_classifier"]
-        lines = ["model = make_texture_classifier()"]
+        network = f"network={options.network!r}" if options.network else ""
+        lines = [f"model = make_texture_classifier({network})"]
     if head is not model:
         names.append("Preprocessed")
         lines.append(f"model = Preprocessed(model, crop={model.crop!r}, scale={model.scale!r})")

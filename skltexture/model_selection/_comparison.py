@@ -42,6 +42,7 @@ def compare_classifiers(
     together: Any = None,
     crop: Any = None,
     scale: float = 1,
+    network: Any = None,
     random_state: Any = 0,
     n_jobs: int | None = None,
     memory: Any = None,
@@ -68,6 +69,8 @@ def compare_classifiers(
         Further sets of images that stay on one side.
     crop, scale
         As in `ImagePreprocessor`. They become part of each model.
+    network : bool, str or NetworkFeatures, optional
+        A pretrained network to add to the recommended classifier.
     random_state : int, RandomState or None, default=0
         Decides the splits.
     n_jobs : int, optional
@@ -123,8 +126,10 @@ def compare_classifiers(
     search = study.search()
     trials = {}
     try:
-        trials[RECOMMENDED] = study.try_recommended()
+        trials[RECOMMENDED] = study.try_recommended(make_texture_classifier(network=network))
     except ValueError as error:  # It needs larger images than the search does.
+        if network:
+            raise
         warnings.warn(f"The {RECOMMENDED} is left out. {error}", stacklevel=2)
     trials[WINNER] = study.try_winners(search)
     plain = _masked([("lbp", VarianceLBPHistogram(normalize="l1")), ("nn", ChiSquareNN())])
@@ -247,9 +252,8 @@ class _Study:
             configured(pipeline, search.best_params_), [*map(_unbiased_best, tables)], answers
         )
 
-    def try_recommended(self) -> _Trial:
+    def try_recommended(self, model: Any) -> _Trial:
         """Score the recommended classifier in the search's folds, and then in the splits."""
-        model = make_texture_classifier()
         n_fits = len(self.splits) + sum(map(len, self.folds))
         is_quiet = not self.images.verbose
         with (

@@ -29,7 +29,7 @@ def quick(monkeypatch):
 @pytest.fixture
 def no_views(monkeypatch):
     classifier = make_texture_classifier().set_params(views=())
-    monkeypatch.setattr(_comparison, "make_texture_classifier", lambda: clone(classifier))
+    monkeypatch.setattr(_comparison, "make_texture_classifier", lambda network: clone(classifier))
 
 
 def test_three_images_per_class_are_enough(skltexture, folder, no_views):

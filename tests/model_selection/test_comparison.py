@@ -36,7 +36,7 @@ def quick(monkeypatch):
     grid = recommended_grid()
     grid["lbp__neighborhoods"] = grid["lbp__neighborhoods"][::100]
     monkeypatch.setattr(_comparison, "recommended_grid", lambda: grid)
-    monkeypatch.setattr(_comparison, "make_texture_classifier", Guess)
+    monkeypatch.setattr(_comparison, "make_texture_classifier", lambda network: Guess())
 
 
 class Guess(DummyClassifier):
