@@ -11,6 +11,7 @@ from ._options import (
     Command,
     add_images,
     add_models,
+    add_network,
     add_output,
     add_paths,
     add_settings,
@@ -163,6 +164,7 @@ def _add_evaluate(commands: Any) -> None:
     command.add_argument(
         "--seed", type=integer(0, 2**32 - 1), default=0, help="decides the splits (default: 0)"
     )
+    add_network(command)
     add_models(command, "the chosen method, refitted on all the images", loads=False)
     add_shared(command)
 
