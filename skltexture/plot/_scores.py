@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import cross_val_score
 
-from .._operators.display import pyplot
 from .._checks import is_sequence
+from .._operators.display import pyplot
 from ..model_selection import FewShotSplit, combination_effects
 from ._axes import one_axes
 
