@@ -39,14 +39,14 @@ def search(images, labels, grid, cv, n_jobs=None):
 
 
 def _measure(job):
-    start = time.perf_counter()
+    start = time.process_time()
     job()
     kibibytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-    return time.perf_counter() - start, int(kibibytes) / 1024
+    return time.process_time() - start, int(kibibytes) / 1024
 
 
 def seconds_and_mebibytes(job):
-    """Run a job in a new process, and return its time and its peak resident memory (Linux)."""
+    """Run a job in a new process, and return its CPU time and its peak resident memory (Linux)."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_measure, job).result()
 
@@ -95,7 +95,7 @@ def many_images(data):
         f"{duration:.0f}",
         f"{peak:.0f}",
     )
-    print_table(["Search on two threads", "Seconds", "Peak MiB"], [row])
+    print_table(["Search on two threads", "CPU seconds", "Peak MiB"], [row])
 
 
 def _batched(paths, labels):
@@ -147,4 +147,4 @@ def large_searches(data):
             name = "15 combinations, 60 16-bit files of 2,048 x 2,048, 5 folds"
             yield row(name, *write_large_files(data, folder), combination_grid(), 5)
 
-    print_table(["Search on two threads", "Seconds", "Peak MiB"], rows())
+    print_table(["Search on two threads", "CPU seconds", "Peak MiB"], rows())

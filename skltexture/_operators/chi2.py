@@ -16,7 +16,8 @@ def square_roots(histograms: np.ndarray, scale: float) -> tuple[np.ndarray, np.n
     """Return float32 square roots of ``histograms / scale``, and the sum of each scaled row."""
     n_rows, n_features = histograms.shape
     padded = -(-n_features // 32) * 32  # Whole vectors. The zeros add nothing to a distance.
-    roots, totals = np.zeros((n_rows, padded), np.float32), np.empty(n_rows)
+    roots = np.zeros((n_rows, padded), np.float32)
+    totals = np.empty(n_rows)
     _square_roots(histograms, 1 / scale, roots, totals)
     return roots, totals
 
@@ -78,7 +79,8 @@ def _distance(first: np.ndarray, second: np.ndarray) -> float:
 @summing_kernel
 def _rough_quotients(squares: np.ndarray, bins: np.ndarray, roots: np.ndarray, row: Any) -> Any:
     """Return sum(a ** 2 / (a + b)) for a query's bins a. Two share each division, the slow part."""
-    total, half = np.float32(0), np.uint64(len(bins) // 2)
+    total = np.float32(0)
+    half = np.uint64(len(bins) // 2)
     for low in range(half):
         high = low + half
         first = bins[low] + roots[row, low] * roots[row, low]
@@ -112,7 +114,8 @@ def _square_roots(table: np.ndarray, factor: float, roots: np.ndarray, totals: n
 @inline
 def _roughly_least(values: np.ndarray) -> int:
     """Return the index of about the least value. Unlike argmin, an integer minimum vectorises."""
-    least, bits = 2**63 - 1, values.view(np.int64)
+    least = 2**63 - 1
+    bits = values.view(np.int64)
     for index in range(len(bits)):
         least = min(least, bits[index] >> 32 << 32 | index)
     return least & (2**32 - 1)
@@ -127,19 +130,24 @@ def _search(
     distances: np.ndarray,
     indices: np.ndarray,
 ) -> None:
-    (queries, query_roots, query_totals), (rows, roots, totals) = query_forms, row_forms
+    queries, query_roots, query_totals = query_forms
+    rows, roots, totals = row_forms
     rounding = (rows.shape[1] + 64) * 2.0**-23  # The worst that float32 does to a sum of bins.
-    errors, bounds = np.empty(len(rows)), np.empty(len(rows))
-    squares, bins = np.empty(roots.shape[1], np.float32), np.empty(roots.shape[1], np.float32)
+    errors = np.empty(len(rows))
+    bounds = np.empty(len(rows))
+    squares = np.empty(roots.shape[1], np.float32)
+    bins = np.empty(roots.shape[1], np.float32)
     for query in range(len(queries)):
-        best, best_rows = distances[query], indices[query]
+        best = distances[query]
+        best_rows = indices[query]
         for row in range(len(rows)):
             total = query_totals[query] + totals[row]
             errors[row] = total * rounding + _ROUGH_TINY if total < _ROUGH_LARGEST else np.inf
             bounds[row] = (total - 2 * products[query, row] - errors[row]) * scale
         for index in range(len(bins)):
             value = query_roots[query, index] ** 2
-            squares[index], bins[index] = value * value, value + _ROUGH_TINY
+            squares[index] = value * value
+            bins[index] = value + _ROUGH_TINY
         likeliest = _roughly_least(bounds)
         limit = np.inf
         for turn in range(-1, len(rows)):
@@ -155,6 +163,8 @@ def _search(
             while place and (distance, row) < (best[place - 1], best_rows[place - 1]):
                 place -= 1
                 if place + 1 < len(best):
-                    best[place + 1], best_rows[place + 1] = best[place], best_rows[place]
-                best[place], best_rows[place] = distance, row
+                    best[place + 1] = best[place]
+                    best_rows[place + 1] = best_rows[place]
+                best[place] = distance
+                best_rows[place] = row
             limit = best[-1]

@@ -165,7 +165,8 @@ def _envelopes(plane: np.ndarray, marks: np.ndarray, kind: str, scratch: Scratch
     if kind == "filter":
         window = window_size(marks, scratch)
         return [filter_envelope(plane, window, sign, scratch) for sign in (1, -1)]
-    plane, marks = mirror(plane, _MARGIN, scratch.named("padded")), mirror(marks, _MARGIN)
+    plane = mirror(plane, _MARGIN, scratch.named("padded"))
+    marks = mirror(marks, _MARGIN)
     return [
         interpolate(plane, marks, mark, kind == "cubic", scratch, _MARGIN)
         for mark in (MAXIMUM, MINIMUM)
@@ -181,7 +182,8 @@ def _subtract_mean(
     margin = (len(upper) - height) // 2
     mean_energy = mode_energy = 0.0
     for y in range(height):
-        uppers, lowers = upper[y + margin, margin:], lower[y + margin, margin:]
+        uppers = upper[y + margin, margin:]
+        lowers = lower[y + margin, margin:]
         for x in range(width):
             mean = (uppers[x] + lowers[x]) / 2
             mode[y, x] = value = plane[y, x] - mean

@@ -16,7 +16,8 @@ from ._scratch import Scratch
 Index = int | np.integer
 
 _BATCH = 256
-_TOP_LEFT, _TOP_RIGHT = 0, 1
+_TOP_LEFT = 0
+_TOP_RIGHT = 1
 
 
 class Mesh(NamedTuple):
@@ -73,7 +74,9 @@ def _column(point: Index) -> np.uint32:
 
 @inline
 def _link(successors: np.ndarray, first: Index, second: Index, third: Index) -> None:
-    successors[first], successors[second], successors[third] = second, third, first
+    successors[first] = second
+    successors[second] = third
+    successors[third] = first
 
 
 # The sweep's front runs from left to right below all triangles so far. For each vertex on it:
@@ -93,8 +96,12 @@ def _hang(
     right = front[left, _AFTER]
     origins[new], origins[new + 1], origins[new + 2], origins[new + 3] = right, point, point, left
     _link(successors, front[left, _EDGE], new, new + 2)
-    front[left, _AFTER], front[left, _EDGE], front[right, _BEFORE] = point, new + 3, point
-    front[point, _BEFORE], front[point, _AFTER], front[point, _EDGE] = left, right, new + 1
+    front[left, _AFTER] = point
+    front[left, _EDGE] = new + 3
+    front[right, _BEFORE] = point
+    front[point, _BEFORE] = left
+    front[point, _AFTER] = right
+    front[point, _EDGE] = new + 1
     return np.uint32(new + 4)
 
 
@@ -103,10 +110,14 @@ def _bridge(
     front: np.ndarray, origins: np.ndarray, successors: np.ndarray, new: np.uint32, notch: int
 ) -> np.uint32:
     """Close a notch in the front with a triangle. Return the next free half-edge."""
-    left, right = front[notch, _BEFORE], front[notch, _AFTER]
-    origins[new], origins[new + 1] = right, left
+    left = front[notch, _BEFORE]
+    right = front[notch, _AFTER]
+    origins[new] = right
+    origins[new + 1] = left
     _link(successors, front[left, _EDGE], front[notch, _EDGE], new)
-    front[left, _AFTER], front[left, _EDGE], front[right, _BEFORE] = right, new + 1, left
+    front[left, _AFTER] = right
+    front[left, _EDGE] = new + 1
+    front[right, _BEFORE] = left
     return np.uint32(new + 2)
 
 
@@ -125,12 +136,16 @@ def _sweep(
 ) -> np.ndarray:
     """Make some triangulation with few slivers, and return the half-edges around its outside."""
     fix_width(front, 3)
-    bottom_left, bottom_right = np.uint32(len(points) - 2), np.uint32(len(points) - 1)
-    front[_TOP_LEFT, _AFTER], front[_TOP_LEFT, _EDGE] = _TOP_RIGHT, 0
-    origins[0], origins[1] = _TOP_LEFT, _TOP_RIGHT
+    bottom_left = np.uint32(len(points) - 2)
+    bottom_right = np.uint32(len(points) - 1)
+    front[_TOP_LEFT, _AFTER] = _TOP_RIGHT
+    front[_TOP_LEFT, _EDGE] = 0
+    origins[0] = _TOP_LEFT
+    origins[1] = _TOP_RIGHT
     new = np.uint32(2)
     # By column: the front's vertex there or 0, and the last one up to there when the row began.
-    standing, reached = np.zeros(points[1], np.uint32), np.empty(points[1], np.uint32)
+    standing = np.zeros(points[1], np.uint32)
+    reached = np.empty(points[1], np.uint32)
     previous = np.uint32(_TOP_LEFT)
     for index in range(2, len(points) - 2):
         point = np.uint32(index)
@@ -160,8 +175,10 @@ def _sweep(
             vertex = front[vertex, _AFTER]
 
     hull = np.empty(4, np.uint32)
-    hull[0], hull[1] = 1, front[_TOP_LEFT, _EDGE]
-    hull[2], hull[3] = front[bottom_left, _EDGE], front[bottom_right, _EDGE]
+    hull[0] = 1
+    hull[1] = front[_TOP_LEFT, _EDGE]
+    hull[2] = front[bottom_left, _EDGE]
+    hull[3] = front[bottom_right, _EDGE]
     for half in hull:
         successors[half] = half ^ 1  # No triangle lies there.
     return hull
@@ -236,9 +253,12 @@ def _flip_until_delaunay(
         for edge in illegal[:n_illegal]:
             if is_waiting[edge]:  # A flip next to it has put it back on the stack.
                 continue
-            half, twin = 2 * edge, 2 * edge + 1
-            second, fourth = successors[half], successors[twin]
-            third, fifth = successors[second], successors[fourth]
+            half = 2 * edge
+            twin = 2 * edge + 1
+            second = successors[half]
+            fourth = successors[twin]
+            third = successors[second]
+            fifth = successors[fourth]
             origins[half], origins[twin] = origins[fifth], origins[third]
             _link(successors, half, third, fourth)
             _link(successors, twin, fifth, second)
@@ -254,8 +274,12 @@ def _list_triangles(origins: np.ndarray, successors: np.ndarray, triangles: np.n
     fix_width(triangles, 3)
     count = np.uint64(0)
     for edge in range(len(origins) // 2):
-        start, end = origins[2 * edge], origins[2 * edge + 1]
+        start = origins[2 * edge]
+        end = origins[2 * edge + 1]
         third = origins[successors[2 * edge + (end < start)] ^ 1]
-        first, second = min(start, end), max(start, end)
-        triangles[count, 0], triangles[count, 1], triangles[count, 2] = first, second, third
+        first = min(start, end)
+        second = max(start, end)
+        triangles[count, 0] = first
+        triangles[count, 1] = second
+        triangles[count, 2] = third
         count += np.uint64(first < third)

@@ -37,7 +37,8 @@ def _mean_distance(marks: np.ndarray, distances: np.ndarray) -> float:
     total = count = 0
     for step in (1, -1):
         for y in range(height) if step == 1 else range(height - 1, -1, -1):
-            row, last = distances[y + 1, 1:], distances[y + 1 - step]
+            row = distances[y + 1, 1:]
+            last = distances[y + 1 - step]
             for x in range(width):
                 nearest = min(row[x], min(last[x], last[x + 1], last[x + 2]) + 1)
                 row[x] = 0 if marks[y, x] == MINIMUM else nearest
@@ -87,7 +88,8 @@ def _maximum_down(plane: np.ndarray, window: int, out: np.ndarray) -> None:
                 target[x] = running[x] = unmasked(max(running[x], row[x]))
         running.fill(-np.inf)
         for y in range(top + 1, min(top + window, height)):
-            row, target = plane[min(split + y - top, height - 1)], out[y]
+            row = plane[min(split + y - top, height - 1)]
+            target = out[y]
             for x in range(width):
                 running[x] = highest = unmasked(max(running[x], row[x]))
                 target[x] = unmasked(max(target[x], highest))
@@ -99,7 +101,8 @@ def _mean_down(plane: np.ndarray, window: int, sign: int, out: np.ndarray) -> No
     height, width = plane.shape
     sums = np.zeros(width)
     for y in range(1 - window, height):
-        entering, target = plane[reflect(y + window // 2, height)], out[max(y, 0)]
+        entering = plane[reflect(y + window // 2, height)]
+        target = out[max(y, 0)]
         leaving = plane[reflect(y - window // 2, height)]
         for x in range(width):
             sums[x] += entering[x] if entering[x] > -np.inf else 0.0

@@ -99,11 +99,13 @@ def _height(patch: Patch, b: float, c: float) -> float:
 def _extent(corners: Corners, y: int) -> tuple[float, float]:
     """Return the least and the greatest x at which row y meets a triangle."""
     bx, by, cx, cy = corners
-    least, greatest = np.inf, -np.inf
+    least = np.inf
+    greatest = -np.inf
     for x0, y0, x1, y1 in ((0, 0, bx, by), (0, 0, cx, cy), (bx, by, cx, cy)):
         if y0 != y1 and min(y0, y1) <= y <= max(y0, y1):
             x = x0 + (y - y0) * (x1 - x0) / (y1 - y0)
-            least, greatest = min(least, x), max(greatest, x)
+            least = min(least, x)
+            greatest = max(greatest, x)
     return least, greatest
 
 
@@ -268,7 +270,9 @@ def _paint_large(
 ) -> None:
     height, width = framed.shape
     for triangle in chosen:
-        a, b, c = triangles[triangle, 0], triangles[triangle, 1], triangles[triangle, 2]
+        a = triangles[triangle, 0]
+        b = triangles[triangle, 1]
+        c = triangles[triangle, 2]
         corners = bx, by, cx, cy = _corners(points, a, b, c)
         left, top = unpack(points[a])
         if min(left + max(0, bx, cx), top + max(by, cy)) <= margin or (

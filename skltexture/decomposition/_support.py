@@ -126,11 +126,15 @@ def _classify(padded: np.ndarray, tie: float, directional: bool, kinds: np.ndarr
     for y in range(kinds.shape[0]):
         above, level, below, row = padded[y], padded[y + 1], padded[y + 2], kinds[y]
         for x in range(len(row)):
-            centre = level[x + 1]
-            west, east = level[x] - centre, level[x + 2] - centre
-            north, south = above[x + 1] - centre, below[x + 1] - centre
-            northwest, southeast = above[x] - centre, below[x + 2] - centre
-            northeast, southwest = above[x + 2] - centre, below[x] - centre
+            center = level[x + 1]
+            west = level[x] - center
+            east = level[x + 2] - center
+            north = above[x + 1] - center
+            south = below[x + 1] - center
+            northwest = above[x] - center
+            southeast = below[x + 2] - center
+            northeast = above[x + 2] - center
+            southwest = below[x] - center
 
             # The higher and the lower neighbour on each of the four lines through the pixel.
             tops = (
@@ -148,7 +152,8 @@ def _classify(padded: np.ndarray, tie: float, directional: bool, kinds: np.ndarr
             highest = max(max(tops[0], tops[1]), max(tops[2], tops[3]))
             lowest = min(min(bottoms[0], bottoms[1]), min(bottoms[2], bottoms[3]))
 
-            uxx, uyy = west + east, north + south
+            uxx = west + east
+            uyy = north + south
             uxy = (northwest + southeast - northeast - southwest) / 4
             determinant = uxx * uyy - uxy * uxy  # Equation 3.
             if directional:
@@ -171,9 +176,11 @@ def _classify(padded: np.ndarray, tie: float, directional: bool, kinds: np.ndarr
 @kernel
 def _count_inside(kinds: np.ndarray, kind: int) -> int:
     """Count the pixels of a kind, but not on the border, where even a ramp has extrema."""
-    total, bit = 0, np.uint8(kind)
+    total = 0
+    bit = np.uint8(kind)
     for y in range(1, kinds.shape[0] - 1):
-        row, count = kinds[y, 1:], np.uint16(0)
+        row = kinds[y, 1:]
+        count = np.uint16(0)
         for x in range(len(row) - 1):
             count = np.uint16(count + np.uint16(np.uint8(row[x] & bit) != 0))
         total += int(count)
@@ -238,7 +245,8 @@ def _vote(kinds: np.ndarray, radius: int, marks: np.ndarray) -> None:
     """Give each saddle to the kind of extremum that is commoner in its window (equation 5)."""
     height, width = kinds.shape
     padded = np.zeros(width + 2 * radius, np.int16)  # Maxima less minima, in the window's rows.
-    columns, votes = padded[radius:], np.empty(width, np.int16)
+    columns = padded[radius:]
+    votes = np.empty(width, np.int16)
     for y in range(-radius, height):
         if y + radius < height:
             for x in range(width):

@@ -11,6 +11,8 @@ from sklearn.metrics import confusion_matrix
 from sklearn.utils import Bunch, check_consistent_length, check_random_state
 from tqdm import tqdm
 
+from .._input.images import Picture
+from .._input.limits import MIN_TEXTURE_SIDE
 from .._running.stream import Stream, start_stream
 from ..classification import ChiSquareNN, SurfaceMasker, make_texture_classifier
 from ..compose import Preprocessed
@@ -128,7 +130,8 @@ def compare_classifiers(
     try:
         trials[RECOMMENDED] = study.try_recommended(make_texture_classifier(network=network))
     except ValueError as error:  # It needs larger images than the search does.
-        if network:
+        sides = ImagePreprocessor(crop, scale=scale)._queue(stream).map(_shorter_side)
+        if np.median(sides) >= MIN_TEXTURE_SIDE:
             raise
         warnings.warn(f"The {RECOMMENDED} is left out. {error}", stacklevel=2)
     trials[WINNER] = study.try_winners(search)
@@ -275,6 +278,10 @@ class _Study:
 
             scores = [float(np.mean([*map(score, folds)])) for folds in self.folds]
             return _Trial(model, scores, [*map(answer, self.splits)])
+
+
+def _shorter_side(picture: Picture) -> int:
+    return min(picture.planes.shape[1:])
 
 
 def _masked(steps: list[tuple[str, Any]]) -> ImagePipeline:

@@ -214,7 +214,8 @@ def plot_few_shot(
         )
         for size in sizes
     ]
-    mean, spread = np.mean(scores, axis=1), np.std(scores, axis=1)
+    mean = np.mean(scores, axis=1)
+    spread = np.std(scores, axis=1)
     ax = one_axes(ax)
     (line,) = ax.plot(sizes, mean, "o-", label=label)
     ax.fill_between(

@@ -133,6 +133,12 @@ def test_copies_do_not_count_as_images(skltexture, folder):
     assert "3 different images, but 'sand' has 2" in skltexture("evaluate", folder).err
 
 
+def test_one_small_image_does_not_rule_a_method_out(skltexture, folder, save, quick, no_views):
+    save(folder / "sand" / "small.png", make_texture("sand", (12, 12)))
+    status, _, err = skltexture("evaluate", folder)
+    assert status == 1 and "small.png" in err and "--skip-bad" in err
+
+
 def test_images_too_small_for_the_recommended_classifier(skltexture, folder, quick):
     status, out, err = skltexture("evaluate", folder, "--crop", 22)
     assert status == 0 and "Use the search's winner" in out and "recommended" not in out
