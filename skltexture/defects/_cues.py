@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._operators.holes import fill_holes
-from ._cells import blur, interpolate, sample_cells
-from ._gaussians import Model, choose_exemplars, fit_gaussian, nearest_distances, whiten
+from ._cells import blur, interpolate, sample_cells, sample_maps, zero_holes
+from ._gaussians import Model, distances, fit_model, plain_model
 from ._templates import STEP
 from ._views import Cue, Table, View
 
@@ -18,8 +18,8 @@ class Evidence(NamedTuple):
 
     values: np.ndarray  # (n_cues, h, w), above each cue's median. Zero where there is no data.
     spreads: np.ndarray  # (n_cues,), how much each cue varies among ordinary cells.
-    floors: np.ndarray
-    weights: np.ndarray
+    settings: np.ndarray  # (3, n_cues), their floors and weights, and which are erratic.
+    network: np.ndarray | None  # (h, w), from the distance to a network's nearest good patch.
 
 
 def sample_tables(view: View, count: int, trusted: np.ndarray | None = None) -> list[Table]:
@@ -31,8 +31,7 @@ def sample_tables(view: View, count: int, trusted: np.ndarray | None = None) -> 
             places = ((table.origin + table.step * np.arange(n)) / STEP for n in counted.shape)
             counted = counted & (interpolate(trusted.astype(np.float32), *places) > 0.5)
         cells = sample_cells(counted, count)
-        values = table.values.reshape(len(table.values), -1).take(cells, axis=1)
-        samples.append(table._replace(values=values, counted=cells))
+        samples.append(table._replace(values=sample_maps(table.values, cells), counted=cells))
     return samples
 
 
@@ -44,45 +43,44 @@ def fit_models(samples: list[list[Table]], *, keep_rare: bool = True) -> list[Mo
         points = points.take(sample_cells(np.ones(points.shape[1], bool), CELLS_LEARNT), axis=1)
         if not points.any():
             points = np.zeros((len(points), 1), np.float32)
-        model = fit_gaussian(points, tables[0].floor)
-        if count := tables[0].n_exemplars:
-            n_rare = count // 2 if keep_rare else 0
-            model["exemplars"] = choose_exemplars(whiten(model, points), count - n_rare, n_rare)
-        models.append(model)
+        count = tables[0].n_exemplars
+        n_rare = count // 2 if keep_rare else 0
+        if tables[0].is_network:
+            models.append(plain_model(points))
+        else:
+            models.append(fit_model(points, tables[0].floor, count - n_rare, n_rare))
     return models
 
 
 def gather_evidence(view: View, models: list[Model]) -> Evidence:
     """Measure every cue of a view."""
     cues = view.cues + [
-        Cue(_distances(table, model, view.has_data.shape))
+        Cue(_table_cue(table, model, view.has_data.shape))
         for table, model in zip(view.tables, models, strict=True)
     ]
-    values = np.array([fill_holes(cue.values) for cue in cues])
-    floors, weights = np.array([cue[1:] for cue in cues], np.float32).T
+    network = None
+    if view.tables[-1].is_network:  # Its fourth power is near zero on most of a good image.
+        network = zero_holes(cues.pop().values)[view.inner] ** 4
+    values = zero_holes(np.array([fill_holes(cue.values) for cue in cues]))
+    settings = np.array([cue[1:] for cue in cues], np.float32).T
     cells = sample_cells(view.has_data, 512)
-    ordered = np.nan_to_num(np.sort(values.reshape(len(cues), -1).take(cells, axis=1)))
+    ordered = np.sort(sample_maps(values, cells))
     middle = ordered[:, len(cells) // 2]
-    spreads = middle - ordered[:, len(cells) // 8] + floors / 8  # A defect leaves these alone.
+    spreads = middle - ordered[:, len(cells) // 8] + settings[0] / 8  # No defect moves these.
     values -= middle[:, None, None]
-    np.fmax(values, 0, out=values)
-    # Beside a border or a hole, fewer pixels go into a cell, and chance makes higher peaks.
-    values *= view.has_data * blur(np.pad(view.has_data, 3)[None], 1)[0, 3:-3, 3:-3]
-    return Evidence(values[:, *view.inner], spreads, floors, weights)
+    np.maximum(values, 0, out=values)
+    values *= view.has_data
+    return Evidence(values[:, *view.inner], spreads, settings, network)
 
 
-def _distances(table: Table, model: Model, shape: tuple[int, ...]) -> np.ndarray:
+def _table_cue(table: Table, model: Model, shape: tuple[int, ...]) -> np.ndarray:
     """Return how far each cell of a table is from its model, on the cells of a view."""
-    depth, height, width = table.values.shape
-    if not table.values.any():  # The tints of a grey image.
+    if len(table.values) == 3 and not table.values.any():  # The tints of a grey image.
         return np.zeros(shape, np.float32)
-    white = whiten(model, table.values.reshape(depth, -1))
-    distances = nearest_distances(white, model.get("exemplars")).reshape(height, width)
-    distances = fill_holes(np.where(table.counted, distances, np.nan))
+    found = distances(model, table.values.reshape(len(table.values), -1))
+    found = fill_holes(np.where(table.counted, found.reshape(table.counted.shape), np.nan))
     if table.n_exemplars:
-        distances = blur(distances[None], 0.6)[0]
+        found = blur(found, 0.6)
     if (table.step, table.origin) == (STEP, 0):
-        return distances
-    return interpolate(
-        distances, *((STEP * np.arange(n) - table.origin) / table.step for n in shape)
-    )
+        return found
+    return interpolate(found, *((STEP * np.arange(n) - table.origin) / table.step for n in shape))

@@ -14,6 +14,7 @@ from .._input.images import Picture
 from .._operators.tiling import crop, spread
 from .._running.stream import Stream, as_stream, gather_images, start_stream
 from .._stored import Stored
+from ..descriptors import NetworkFeatures
 from ._cues import gather_evidence
 from ._features import MIN_SIDE
 from ._frames import frame_distances, name_fault
@@ -40,11 +41,14 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         What to describe texture by, in windows of 16 pixels unless it is a `LocalFeatures`. By
         default `DefectFeatures`, which checks tone, color and the whole frame in any case.
     false_alarm_rate : float, default=0.05
-        The share of good images that may be flagged, up to 0.5.
+        The share of good images that may be flagged, up to 0.4.
+    network : bool, str, path or NetworkFeatures, optional
+        True, a timm model's name or a folder of weights adds a pretrained network's distance to
+        the nearest good patch. It needs the ``network`` extra, and takes some 60 times as long.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
-        A folder in which to cache the grids of ``features``.
+        A folder in which to cache the grids of ``features`` and ``network``.
     verbose : int, default=0
         Above 0, show a progress bar.
 
@@ -76,12 +80,14 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         features: Any = None,
         *,
         false_alarm_rate: float = 0.05,
+        network: Any = None,
         n_jobs: int | None = None,
         memory: Any = None,
         verbose: int = 0,
     ) -> None:
         self.features = features
         self.false_alarm_rate = false_alarm_rate
+        self.network = network
         self.n_jobs = n_jobs
         self.memory = memory
         self.verbose = verbose
@@ -99,7 +105,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         -------
         self
         """
-        check_real("false_alarm_rate", self.false_alarm_rate, high=0.5, above=True)
+        check_real("false_alarm_rate", self.false_alarm_rate, high=0.4, above=True)
         images = start_stream(X, self)
         count = len(images)
         if count < _FEWEST_IMAGES:
@@ -118,6 +124,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         if is_suspect.any():
             scores[~is_suspect] = self._learn(images.take(np.flatnonzero(~is_suspect)))
             scores[is_suspect] = -self.score_samples(images.take(np.flatnonzero(is_suspect)))
+            self._set_threshold(scores)
         self.training_scores_ = scores
         self.suspects_ = np.flatnonzero(is_suspect)
         return self
@@ -203,9 +210,11 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         """Fit to all these images, and return their held-out scores."""
         chosen = spread(len(images), _IMAGES_LEARNT)
         others = sorted(set(range(len(images))) - set(chosen))
-        self.sources_ = fit_sources(images.take(chosen), self.features, self.memory)
+        network = NetworkFeatures._from_parameter(self.network)
+        self.sources_ = fit_sources(images.take(chosen), self.features, network, self.memory)
         self.model_, peaks, excess = learn(images.take(chosen), self.sources_)
         self._set_threshold(peaks)
+        self.model_["frame_score"] = 4 * max(self.threshold_, float(np.median(peaks)))
         scores = np.empty(len(images))
         scores[chosen] = np.maximum(peaks, self._frame_score(excess))
         if others:
@@ -220,7 +229,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
 
     def _frame_score(self, excess: Any) -> Any:
         """Score a frame by its distance in limits. Within the limit, it adds nothing."""
-        return np.where(excess > 1, 2 * self.threshold_ * excess, 0)
+        return np.where(excess > 1, self.model_["frame_score"] * excess, 0)
 
     def _scores(self, picture: Picture) -> Scores:
         model = self.model_

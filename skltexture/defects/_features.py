@@ -15,11 +15,11 @@ from .._operators.statistics import Statistics
 from .._operators.tiling import crop, split, spread
 from .._running.stream import Stream
 from ..descriptors import Descriptor
-from ._cells import blur, medians, sample_cells
+from ._cells import blur, fading_blur, medians, sample_cells
 from ._lines import HALF_LENGTH, N_DIRECTIONS, line_sums, strongest_lines
 from ._templates import N_TEMPLATES, SIZE, STEP, learn_templates, template_energies
 
-MIN_SIDE = 24  # A patch of the quarter-size plane spans 17 pixels.
+MIN_SIDE = 28  # A patch of the quarter-size plane, and a pixel on each side of it.
 MAPS_PER_MIXTURE = 4
 
 _DARK = 0.1  # Added before the logarithm, in mean levels, so that shadows' noise stays small.
@@ -35,7 +35,8 @@ class DefectFeatures(Descriptor):
 
     The maps are of the logarithm of the image, so exposure and shading change them little:
 
-    - the energy along 24 principal components of 5 x 5 patches, each in units of its variance;
+    - the energy along 24 principal components of 5 x 5 patches, each in units of its variance,
+      and the share of those patches that lie on data;
     - the 5 x 5 patch itself, less its mean, at half size, and at quarter size;
     - the strongest dark line and bright line through the pixel, among 16 directions;
     - the tone, and the tint of red, green and blue, or of each band.
@@ -66,7 +67,7 @@ class DefectFeatures(Descriptor):
     >>> from skimage.data import gravel
     >>> from skltexture import DefectFeatures, LocalFeatures
     >>> LocalFeatures(DefectFeatures(), window=8, stride=8).fit_transform([gravel()]).shape
-    (1, 64, 64, 80)
+    (1, 64, 64, 81)
     """
 
     _learns = True
@@ -127,7 +128,7 @@ class DefectFeatures(Descriptor):
         yield FeatureMap(_without_holes(_tints(picture, levels, tone.shape), has_data), STEP)
 
     def _names_out(self, planes: list[str]) -> list[str]:
-        names = [f"energy{index}" for index in range(N_TEMPLATES)]
+        names = [f"energy{index}" for index in range(N_TEMPLATES)] + ["coverage"]
         names += [f"{size}{index}" for size in ("half", "quarter") for index in range(SIZE**2)]
         names += ["dark_line", "bright_line"]
         mixtures = range(min(len(planes), _MAX_MIXTURES))
@@ -244,26 +245,34 @@ def _line_scales(plane: np.ndarray, has_data: np.ndarray | None) -> np.ndarray:
 
 
 def _energies(plane: np.ndarray, templates: np.ndarray, whole: np.ndarray | None) -> np.ndarray:
-    """Return ``(24, h, w)``: each template's mean squared response around each cell."""
+    """Return ``(25, h, w)``: each template's mean squared response, and the share of patches."""
     sums, counts = template_energies(plane, templates, whole)
-    smooth = blur(np.concatenate([sums, counts[None]]), 1.0)
-    counts = np.where(smooth[-1] > STEP**2 / 8, smooth[-1], np.nan)
-    energies = np.empty((N_TEMPLATES, len(counts) + 1, counts.shape[1] + 1), np.float32)
-    np.divide(smooth[:-1], counts, out=energies[:, 1:, 1:])
-    energies[:, 0] = energies[:, 1]  # No patch is centred so near the border.
-    energies[:, :, 0] = energies[:, :, 1]
-    return energies
+    counts /= STEP**2
+    maps = np.empty((N_TEMPLATES + 1, len(counts) + 1, counts.shape[1] + 1), np.float32)
+    smooth = blur(counts, 1)
+    smooth[smooth < 0.125] = np.nan
+    np.divide(blur(sums, 1), STEP**2 * smooth, out=maps[:-1, 1:, 1:])
+    maps[-1, 1:, 1:] = fading_blur(counts, 1) + 0 * smooth
+    maps[:, 0] = maps[:, 1]  # No patch is centred so near the border.
+    maps[:, :, 0] = maps[:, :, 1]
+    return maps
 
 
 def _patches(plane: np.ndarray, step: int, whole: np.ndarray | None) -> np.ndarray:
-    """Return ``(25, h, w)``: the patch around each cell, moved inwards where it would stick out."""
+    """Return ``(25, h, w)``: the patch around each cell, moved inwards at the border.
+
+    The outermost pixels of the quarter-size plane come from a mirror image, which breaks patterns.
+    """
+    margin = 2 - step
     rows, columns = (
-        (np.arange(0, length, step) - SIZE // 2).clip(0, length - SIZE) for length in plane.shape
+        (np.arange(0, length, step) - SIZE // 2).clip(margin, length - SIZE - margin)
+        for length in plane.shape
     )
-    shifts = np.arange(SIZE)[:, None]
-    across = plane.take(columns + shifts, axis=1).transpose(1, 0, 2)  # (5, H, w)
-    patches = np.array([across.take(rows + down, axis=1) for down in range(SIZE)])
-    patches = patches.reshape(SIZE**2, len(rows), len(columns))
+    patches = np.empty((SIZE**2, len(rows), len(columns)), np.float32)
+    for across in range(SIZE):
+        narrow = plane.take(columns + across, axis=1)
+        for down in range(SIZE):
+            narrow.take(rows + down, axis=0, out=patches[down * SIZE + across], mode="clip")
     patches -= patches.mean(axis=0)
     if whole is not None:
         patches[:, ~whole[np.ix_(rows, columns)]] = np.nan

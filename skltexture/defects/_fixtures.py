@@ -5,24 +5,44 @@ images have such pixels at the same place.
 """
 
 import numpy as np
+from scipy import ndimage
 
 from .._input.images import Picture
 from .._operators.surface import surface_only
-from .._operators.tiling import Box, crop, split
+from .._operators.tiling import Box, crop, split, spread
+from .._running.stream import Stream
 
 _KINDS = ("frames", "lines", "pixels", "marks")
 _N_PLACES = 64  # Along each side of a frame, whatever its size.
+_RIM = 32  # In pixels. What varies this near the border is learnt instead, and still inspected.
 
 
-def find_fixtures(picture: Picture) -> np.ndarray:
-    """Return ``(64, 64)``: the places in a good image where something is not the surface."""
+def learn_fixtures(images: Stream) -> np.ndarray:
+    """Return ``(64, 64)``: the places where what is not the surface may be left out."""
+    found, shapes = zip(*images.take(spread(len(images), 8)).map(_find_fixtures), strict=True)
+    rates = np.mean(found, axis=0)
+    down, across = np.ceil(_RIM * _N_PLACES / np.median(shapes, axis=0)).astype(int)
+    usual = np.zeros_like(found[0])
+    labels, count = ndimage.label(rates > 0)
+    for patch in (labels == label for label in range(1, count + 1)):
+        if rates[patch].max() <= 0.5:
+            continue
+        if rates[patch].mean() > 0.85:  # It is the same in every image, as a frame or a bar is.
+            usual |= patch
+        elif patch[down:-down, across:-across].any():  # A part's own rim is no fixture.
+            usual |= ndimage.binary_dilation(patch, iterations=2)
+    return usual
+
+
+def _find_fixtures(picture: Picture) -> tuple[np.ndarray, tuple[int, ...]]:
+    """Return the places in a good image where something is not the surface, and its shape."""
     shape = picture.planes.shape[1:]
     found = np.zeros((_N_PLACES, _N_PLACES), bool)
     for tile in split(shape, 0):
         rows, columns = _places(tile.inner, shape)
         down, across = np.nonzero(_not_surface(crop(picture, tile.inner)))
         found[rows[down], columns[across]] = True
-    return found
+    return found, shape
 
 
 def without_fixtures(part: Picture, box: Box, shape: tuple[int, ...], usual: np.ndarray) -> Picture:

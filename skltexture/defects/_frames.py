@@ -4,6 +4,7 @@ A signature holds medians, which a local defect hardly moves. It may differ from
 in the ways that they differ from one another, and in those that focus, noise and contrast cause.
 """
 
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 from .._input.images import Picture
 from .._operators.filters import gaussian
 from .._operators.holes import fill_holes
-from ._cells import medians, sample_cells
+from ._cells import medians, sample_cells, sample_maps, zero_holes
 from ._templates import N_TEMPLATES, SIZE
 
 # What a frame may differ by in any direction, in logarithms: for its amplitudes as a root mean
@@ -25,7 +26,7 @@ _POLYNOMIALS = np.linalg.qr(np.vander(np.arange(SIZE), increasing=True))[0].T
 _WAVES = np.delete(np.kron(_POLYNOMIALS, _POLYNOMIALS), [0, 1, SIZE], axis=0).astype(np.float32)
 _FAINTEST = 1e-3  # An amplitude in log grey levels that is under the rounding of 8 bits.
 _N_AMPLITUDES = N_TEMPLATES + 2 * len(_WAVES)
-_N_CELLS = 512
+_N_CELLS = 384
 
 
 class Signature(NamedTuple):
@@ -43,15 +44,12 @@ def signature(
 ) -> Signature:
     """Summarize the maps of `DefectFeatures`."""
     cells = sample_cells(~np.isnan(sum(maps[0] for maps in mixtures[0])), _N_CELLS)
-    picked = cells if len(cells) else [0]
-
-    def sample(maps: np.ndarray) -> np.ndarray:
-        return maps.reshape(len(maps), -1).take(picked, axis=1)
-
+    picked = cells if len(cells) else np.zeros(1, int)
+    sample = functools.partial(sample_maps, cells=picked)
     texture = []
     for energies, half, quarter, _ in mixtures:
         patches = np.array([sample(half), sample(quarter)])
-        texture.append(np.log(medians(sample(energies)) + 1e-3) / 2)
+        texture.append(np.log(medians(sample(energies[:-1])) + 1e-3) / 2)
         texture.append(np.log(medians(abs(_WAVES @ patches)) + _FAINTEST).ravel())
         # Pores and grains can have one spectrum, and differ in how their levels are spread.
         levels = np.sort(patches[:, SIZE**2 // 2])[:, len(picked) * np.array([1, 3, 4, 5, 7]) // 8]
@@ -61,8 +59,8 @@ def signature(
     pixels = picture.planes[:, ::8, ::8]
     mean = np.nansum(abs(pixels)) / max(np.isfinite(pixels).sum(), 1)
     return Signature(
-        np.nan_to_num(np.concatenate(texture)),
-        np.nan_to_num(medians(sample(tints))),
+        zero_holes(np.concatenate(texture)),
+        zero_holes(medians(sample(tints))),
         float(np.log1p(mean)) if picture.dtype.kind == "u" else 0,
         picture.dtype.name,
         len(cells),
@@ -133,7 +131,7 @@ def name_fault(one: Signature, model: dict[str, Any], excess: np.ndarray) -> str
     usual = model["texture"]["center"][:_N_AMPLITUDES]
     found = one.texture[:_N_AMPLITUDES]
     coarse = slice(-len(_WAVES), None)
-    if found[coarse].max() < min(usual[coarse].max() - 1.4, np.log(0.008)):
+    if found[coarse].max() < min(usual[coarse].max() - 2, np.log(0.006)):
         return "blank"
     change = found - usual
     is_blurred = change[:N_TEMPLATES].mean() < min(change[coarse].mean(), -0.7)

@@ -34,7 +34,8 @@ class _Peaks(NamedTuple):
 
     peaks: np.ndarray
     spreads: np.ndarray
-    floors: np.ndarray
+    settings: np.ndarray
+    network: float
     distances: np.ndarray
     evidence: list[tuple[View, Evidence]] | None
 
@@ -61,7 +62,7 @@ def learn(images: Stream, sources: Sources) -> tuple[dict[str, Any], np.ndarray,
         if one.evidence is None:
             peaks.append(anew(index, functools.partial(_peak, models[index % _N_FOLDS], scales)))
         else:
-            peaks.append(max(fuse(*pair, scales).max() for pair in one.evidence))
+            peaks.append(max(fuse(view, cues, scales).max() for view, cues in one.evidence))
 
     distances = np.array([one.distances for one in found])
     model = _fit(samples, changes) | {
@@ -114,21 +115,24 @@ def _measure(model: dict[str, Any], keep: bool, views: Iterable[View]) -> _Peaks
     for view in views:
         evidence = gather_evidence(view, model["cells"])
         distances = frame_distances(view.signature, model["frames"])
-        found.append((measure_peaks(view, evidence), evidence.spreads, distances))
+        network = 0 if evidence.network is None else evidence.network.max()
+        found.append((measure_peaks(view, evidence), evidence.spreads, network, distances))
         kept += [(view, evidence)] if keep else []
-    peaks, spreads, distances = (np.array(column) for column in zip(*found, strict=True))
+    peaks, spreads, network, distances = (np.array(column) for column in zip(*found, strict=True))
     return _Peaks(
         peaks.max(axis=0),
         np.median(spreads, axis=0),
-        evidence.floors,
+        evidence.settings,
+        network.max(),
         distances.max(axis=0),
         kept if keep else None,
     )
 
 
-def _fit_scales(found: list[_Peaks]) -> dict[str, np.ndarray]:
+def _fit_scales(found: list[_Peaks]) -> dict[str, Any]:
     peaks = np.array([one.peaks for one in found])
-    return fit_scales(peaks, np.array([one.spreads for one in found]), found[0].floors)
+    scales = fit_scales(peaks, np.array([one.spreads for one in found]), found[0].settings)
+    return scales | {"network": np.float32(np.median([one.network for one in found]) + 1e-4)}
 
 
 def _peak(model: dict[str, Any], scales: dict[str, np.ndarray], views: Iterable[View]) -> float:

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 
+from .._operators.borders import mirror
 from .._operators.filters import gaussian
 from .._operators.jit import fused_kernel
 
@@ -20,7 +21,7 @@ def line_sums(plane: np.ndarray, has_data: np.ndarray | None) -> np.ndarray:
     A bright line gives negative sums. What lies outside the plane or its data adds nothing.
     """
     height, width = plane.shape
-    smooth = np.pad(gaussian(plane, _SIGMA, 3), 1, "edge")
+    smooth = mirror(gaussian(plane, _SIGMA, 3), 1, with_edge=True)
     counted = np.ones_like(plane) if has_data is None else has_data.astype(np.float32)
     sums = np.empty((N_DIRECTIONS, height, width), np.float32)
     _sum_along_lines(smooth, counted, *_directions(), sums)

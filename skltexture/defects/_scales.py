@@ -24,9 +24,11 @@ def measure_peaks(view: View, evidence: Evidence) -> np.ndarray:
     return peaks.transpose(2, 0, 1)
 
 
-def fit_scales(peaks: np.ndarray, spreads: np.ndarray, floors: np.ndarray) -> Model:
+def fit_scales(peaks: np.ndarray, spreads: np.ndarray, settings: np.ndarray) -> Model:
     """Learn the scales from the `measure_peaks` and the spreads of several good images."""
-    interior = np.maximum(np.median(peaks[:, :, 0, _RIM], axis=0), floors)
+    floors, _, is_erratic = settings
+    usual = np.median(peaks[:, :, 0, _RIM], axis=0)
+    interior = np.maximum(np.where(is_erratic, peaks.max(axis=(0, 2, 3)), usual), floors)
     # Rims vary in width, so each depth allows what any deeper one shows.
     rims = np.maximum.accumulate(peaks[..., _RIM - 1 :: -1], axis=-1)[..., ::-1]
     factors = np.quantile(rims, 0.75, axis=0).astype(np.float32) / interior[:, None, None]
@@ -38,11 +40,18 @@ def fit_scales(peaks: np.ndarray, spreads: np.ndarray, floors: np.ndarray) -> Mo
     }
 
 
-def own_scales(evidence: Evidence) -> Model:
-    """Return scales for a view that has no good images, from how its ordinary cells vary."""
-    rims = np.zeros((len(evidence.spreads), 2, _RIM + 1), np.float32)
-    # On plain textures, a cue's peak is about four of its spreads.
-    return {"peaks": 4 * evidence.spreads, "rims": rims, "spreads": evidence.spreads}
+def own_scales(evidence: Evidence, trusted: np.ndarray) -> Model:
+    """Return scales for a view that has no good images, from its trusted cells."""
+    # On plain textures, a cue's peak is about 8 times its mean, or past this if it has a long tail.
+    values = evidence.values[:, trusted]
+    guesses = [
+        8 * values.mean(axis=1),
+        1.3 * np.quantile(values, 0.99, axis=1),
+        evidence.settings[0],
+    ]
+    peaks = np.max(guesses, axis=0).astype(np.float32)
+    rims = np.zeros((len(peaks), 2, _RIM + 1), np.float32)
+    return {"peaks": peaks, "rims": rims, "spreads": evidence.spreads}
 
 
 def fuse(view: View, evidence: Evidence, scales: Model) -> np.ndarray:
@@ -50,12 +59,17 @@ def fuse(view: View, evidence: Evidence, scales: Model) -> np.ndarray:
     rows, columns = _depths(view)
     # In a noisier image every cue varies more. A cleaner one is held to no higher standard.
     roughness = np.maximum(evidence.spreads / scales["spreads"], 1)
-    gains = evidence.weights / (np.linalg.norm(evidence.weights) * scales["peaks"] * roughness)
+    weights = evidence.settings[1]
+    gains = weights / (np.linalg.norm(weights, 3) * scales["peaks"] * roughness)
     scaled = evidence.values * gains[:, None, None]
     scaled /= (1 + scales["rims"][:, 0, rows])[:, :, None] + scales["rims"][:, 1, columns][:, None]
-    fused = np.sqrt(np.einsum("ijk,ijk->jk", scaled, scaled))
+    # With cubes, one strong cue outweighs several that are high by chance.
+    fused = np.cbrt(np.einsum("ijk,ijk,ijk->jk", scaled, scaled, scaled))
     # A defect fades out past its core. The cap keeps a strong one from glowing further.
-    return np.maximum(fused, 1.2 * blur(np.minimum(fused, 1.2)[None], 3)[0])
+    fused = np.maximum(fused, 1.2 * blur(np.minimum(fused, 1.2), 3))
+    if evidence.network is None:
+        return fused
+    return (fused + 0.8 * evidence.network / scales["network"]) / 2
 
 
 def _depths(view: View) -> list[np.ndarray]:

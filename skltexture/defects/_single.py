@@ -38,7 +38,8 @@ def defect_map(image: Any, features: Any = None) -> np.ndarray:
     >>> from skltexture import defect_map
     >>> from skltexture.datasets import add_flaw, make_texture
     >>> flawed, mask = add_flaw(make_texture("weave", random_state=0), "spot", random_state=0)
-    >>> bool(mask.flat[defect_map(flawed).argmax()])
+    >>> scores = defect_map(flawed)
+    >>> bool(scores[mask].min() > 3 * scores.mean())
     True
     """
     picture = as_picture(image)
@@ -57,7 +58,7 @@ def _own_scores(view: View) -> np.ndarray:
     for _ in range(2):
         models = fit_models([sample_tables(view, CELLS_LEARNT, trusted)], keep_rare=False)
         evidence = gather_evidence(view, models)
-        scores = fuse(view, evidence, own_scales(evidence))
-        smooth = blur(scores[None], 2)[0]
+        scores = fuse(view, evidence, own_scales(evidence, trusted[view.inner]))
+        smooth = blur(scores, 2)
         trusted[view.inner] = smooth <= np.quantile(smooth[view.has_data[view.inner]], 1 - _DROPPED)
     return scores

@@ -6,7 +6,7 @@ even or odd. Working on the sums and differences of opposite pixels halves the m
 
 import numpy as np
 
-from .._operators.jit import fix_width, fused_kernel, scratch
+from .._operators.jit import fused_kernel, inline, scratch
 from ._gaussians import robust_moments
 
 SIZE = 5
@@ -58,48 +58,56 @@ def _sum_energies(
 ) -> None:
     height = plane.shape[0] - SIZE + 1
     width = plane.shape[1] - SIZE + 1
-    pairs = scratch(N_TEMPLATES * _RUN, plane).reshape(N_TEMPLATES, _RUN)
-    squares = scratch((N_TEMPLATES + 1) * _RUN, plane).reshape(N_TEMPLATES + 1, _RUN)
-    fix_width(weights, N_PAIRS)
+    pairs = scratch(N_TEMPLATES * _RUN, plane)
+    squares = scratch((N_TEMPLATES + 1) * _RUN, plane)
     for top in range(0, height, STEP):
         for left in range(0, width, _RUN):
             length = min(_RUN, width - left)
             squares[:] = 0
             for y in range(top, min(top + STEP, height)):
-                counts = counted[min(y, len(counted) - 1), left:]
-                center = plane[y + SIZE // 2, left + SIZE // 2 :]
-                for pair in range(N_PAIRS):
-                    down, across = divmod(pair, SIZE)
-                    first = plane[y + down, left + across :]
-                    second = plane[y + SIZE - 1 - down, left + SIZE - 1 - across :]
-                    even = pairs[pair]
-                    odd = pairs[N_PAIRS + pair]
-                    for x in range(length):
-                        even[x] = (first[x] + second[x] - center[x] - center[x]) * counts[x]
-                    for x in range(length):
-                        odd[x] = (first[x] - second[x]) * counts[x]
-                    if pair == 0:
-                        for x in range(length):
-                            squares[N_TEMPLATES, x] += counts[x]
-                rounded = -(-length // 32) * 32  # Whole vectors. The surplus is not read.
-                for template in range(N_TEMPLATES):
-                    half = pairs[template // N_PAIRS * N_PAIRS :].ravel()
-                    _add_squares(half, weights[template], squares[template], rounded)
-            squares[:, length:] = 0
+                counts = counted[min(y, len(counted) - 1), left : left + length]
+                _pair_pixels(plane[y:].ravel()[left:], plane.shape[1], counts, pairs)
+                for x in range(length):
+                    squares[N_TEMPLATES * _RUN + x] += counts[x]
+                for first in range(0, N_TEMPLATES, 2):
+                    half = pairs[first // N_PAIRS * N_PAIRS * _RUN :]
+                    _add_squares(half, weights[first:], squares[first * _RUN :], length)
             for template in range(N_TEMPLATES + 1):
-                row = squares[template]
+                row = squares[template * _RUN :]
                 cells = sums[template, top // STEP, left // STEP :]
                 for cell in range(-(-length // STEP)):
                     x = STEP * cell
                     cells[cell] = (row[x] + row[x + 1]) + (row[x + 2] + row[x + 3])
 
 
-@fused_kernel
+@inline
+def _pair_pixels(pixels: np.ndarray, pitch: int, counts: np.ndarray, pairs: np.ndarray) -> None:
+    """Write 12 runs of opposite pixels' sums, less the center twice, and 12 of differences."""
+    middle = SIZE // 2 * (pitch + 1)
+    center = pixels[middle:]
+    for pair in range(N_PAIRS):
+        place = pair // SIZE * pitch + pair % SIZE
+        first = pixels[place:]
+        second = pixels[2 * middle - place :]
+        out = pairs[pair * _RUN :]
+        for x in range(len(counts)):
+            ahead = (first[x] - center[x]) * counts[x]
+            behind = (second[x] - center[x]) * counts[x]
+            out[x] = ahead + behind
+            out[x + N_PAIRS * _RUN] = ahead - behind
+        out[len(counts) : _RUN] = 0
+        out[N_PAIRS * _RUN :][len(counts) : _RUN] = 0
+
+
+@inline
 def _add_squares(pairs: np.ndarray, weights: np.ndarray, squares: np.ndarray, length: int) -> None:
-    w0, w1, w2, w3, w4, w5, w6, w7, w8, w9, w10, w11 = weights  # So that they stay in registers.
-    for x in range(length):
-        first = w0 * pairs[x] + w1 * pairs[x + _RUN] + w2 * pairs[x + 2 * _RUN]
-        second = w3 * pairs[x + 3 * _RUN] + w4 * pairs[x + 4 * _RUN] + w5 * pairs[x + 5 * _RUN]
-        first += w6 * pairs[x + 6 * _RUN] + w7 * pairs[x + 7 * _RUN] + w8 * pairs[x + 8 * _RUN]
-        second += w9 * pairs[x + 9 * _RUN] + w10 * pairs[x + 10 * _RUN] + w11 * pairs[x + 11 * _RUN]
-        squares[x] += (first + second) * (first + second)
+    """Add the squared responses of two templates, which share each load, to two runs."""
+    first = weights[0]
+    second = weights[1]
+    for x in range(-(-length // 32) * 32):  # Whole vectors.
+        one = other = np.float32(0)
+        for pair in range(N_PAIRS):
+            one += first[pair] * pairs[pair * _RUN + x]
+            other += second[pair] * pairs[pair * _RUN + x]
+        squares[x] += one * one
+        squares[x + _RUN] += other * other

@@ -11,21 +11,22 @@ import numpy as np
 
 from .._input.images import Picture
 from .._input.limits import MAX_SIDE
-from .._operators.tiling import Box, crop, split, spread
+from .._operators.tiling import Box, crop, split
 from .._running.stream import Stream
 from ..descriptors import LocalFeatures
-from ._cells import blur, medians, sample_cells
+from ._cells import blur, fading_blur, medians, sample_cells, sample_maps, zero_holes
 from ._features import MAPS_PER_MIXTURE, DefectFeatures
-from ._fixtures import find_fixtures, without_fixtures
+from ._fixtures import learn_fixtures, without_fixtures
 from ._frames import Signature, signature
-from ._given import fit_given, given_grid
+from ._given import fit_given, fit_network, given_grid, network_grid
 from ._templates import STEP
 
-Sources = dict[str, Any]  # What describes an image: "own" features, "fixtures", and "given" ones.
+# What describes an image: our "own" features, and maybe "fixtures", "given" ones and a "network".
+Sources = dict[str, Any]
 
-_TILE_SIDE = 768
 _MARGIN = 64
 _ALIGNMENT = 32
+_N_EXEMPLARS = 64  # Eight times as many gained under half a point.
 _SURROUND = 8  # In cells. What varies more slowly than this is taken for shading.
 
 
@@ -38,6 +39,7 @@ class Table(NamedTuple):
     n_exemplars: int = 0  # Without any, a cell is compared with the mean.
     step: int = STEP  # Pixels between cells.
     origin: float = 0  # The pixel on which the first cell lies.
+    is_network: bool = False  # Its distances mean something as they are, and are not whitened.
 
 
 class Cue(NamedTuple):
@@ -46,6 +48,7 @@ class Cue(NamedTuple):
     values: np.ndarray  # (h, w), NaN where it is unknown.
     floor: float = 1  # The smallest peak that means anything.
     weight: float = 1
+    is_erratic: bool = False  # If so, its unit is the good images' highest peak, not their usual.
 
 
 class View(NamedTuple):
@@ -65,22 +68,23 @@ def grid_shape(picture: Picture) -> tuple[int, ...]:
     return tuple(-(-length // STEP) for length in picture.planes.shape[1:])
 
 
-def fit_sources(images: Stream, features: Any, memory: Any = None) -> Sources:
-    """Fit our own descriptor, and the user's if there is one."""
+def fit_sources(images: Stream, features: Any, network: Any = None, memory: Any = None) -> Sources:
+    """Fit our own descriptor, and the user's features and network if there are any."""
     own = LocalFeatures(DefectFeatures(), window=STEP, stride=STEP, statistics="image")
     sources: Sources = {"own": own.fit(images)}
     if len(images) > 1:
-        found = images.take(spread(len(images), 8)).map(find_fixtures)
-        sources["fixtures"] = np.sum(found, axis=0) >= max(len(found) / 2, 2)
+        sources["fixtures"] = learn_fixtures(images)
     if features is not None:
         sources["given"] = fit_given(images, features, memory)
+    if network is not None:
+        sources["network"] = fit_network(images, network, memory)
     return sources
 
 
 def views_of(picture: Picture, sources: Sources) -> Iterator[View]:
     """Yield the tiles that have data. The user's features replace our own for texture."""
     shape = picture.planes.shape[1:]
-    for tile in split(shape, _MARGIN, _ALIGNMENT, _TILE_SIDE):
+    for tile in split(shape, _MARGIN, _ALIGNMENT):
         part = crop(picture, tile.outer)
         if "fixtures" in sources:
             part = without_fixtures(part, tile.outer, shape, sources["fixtures"])
@@ -89,13 +93,15 @@ def views_of(picture: Picture, sources: Sources) -> Iterator[View]:
         _, maps = next(sources["own"].map_tiles(part, side=MAX_SIDE))
         *texture, tone, tints = (one.values for one in maps)
         mixtures = list(zip(*[iter(texture)] * MAPS_PER_MIXTURE, strict=True))
-        tables = [_table(tints - _typical(tints), 0.004, 32)]
-        cues = [_tone_cue(tone)]
+        tables = [_table(tints - _typical(tints) if tints.any() else tints, 0.004, 32)]
+        cues = _tone_cues(tone)
         if "given" in sources:
             tables += _given_tables(sources["given"], part)
         else:
             for mixture in mixtures:
                 _add_texture(mixture, tables, cues)
+        if "network" in sources:
+            tables.append(_network_table(sources["network"], part))
         yield View(
             tables,
             cues,
@@ -116,43 +122,57 @@ def _typical(values: np.ndarray) -> np.ndarray:
     cells = sample_cells(~np.isnan(values[0]), 512)
     if not len(cells):
         return np.ones((len(values), 1, 1), np.float32)
-    return medians(values.reshape(len(values), -1).take(cells, axis=1))[:, None, None]
+    return medians(sample_maps(values, cells))[:, None, None]
 
 
 def _table(values: np.ndarray, *settings: Any) -> Table:
-    counted = ~np.isnan(values[0])
-    return Table(values if counted.all() else np.nan_to_num(values), counted, *settings)
+    return Table(zero_holes(values), ~np.isnan(values[0]), *settings)
 
 
 def _add_texture(maps: tuple[np.ndarray, ...], tables: list[Table], cues: list[Cue]) -> None:
     energies, half, quarter, lines = maps
     # Each template is measured against its own median, which focus and noise shift.
-    ratios = energies / (_typical(energies) + np.float32(0.1))
+    typical = _typical(energies[:-1])
+    ratios = energies[:-1] / (typical + 0.1)
     ratios += 0.05
     logs = np.log(ratios, out=ratios)
-    logs -= _typical(logs)
-    tables += [_table(logs, 0.1), _table(half, 0.002, 128), _table(quarter, 0.002, 128)]
+    logs -= np.log(typical / (typical + 0.1) + 0.05)
+    logs *= energies[-1] ** 0.75  # Fewer patches make a noisier mean. This evens that out.
+    tables += [_table(logs, 0.1), *(_table(one, 0.002, _N_EXEMPLARS) for one in (half, quarter))]
 
     # A smear has too little energy in every template, which is a short way for a Gaussian.
-    calm = -np.nan_to_num(logs.mean(axis=0, keepdims=True))
-    cues.append(Cue((blur(calm, 1) - blur(calm, _SURROUND))[0], 0.1))
-    cues.append(Cue(blur(calm, 2.3)[0], 0.1))
+    calm = -logs.mean(axis=0)
+    cues.append(Cue(fading_blur(calm - _local_mean(calm, _SURROUND), 1), 0.1))
+    cues.append(Cue(fading_blur(calm, 2.3), 0.1))
     cues += [Cue(lines[0], weight=1.3), Cue(lines[1])]  # Cracks are dark.
 
 
-def _tone_cue(tone: np.ndarray) -> Cue:
-    """Find soft stains, which are darker or brighter than their surround and otherwise the same."""
+def _tone_cues(tone: np.ndarray) -> list[Cue]:
+    """Find stains and bright spots, which differ from their surround in level alone."""
     offsets = tone - _typical(tone)
-    both = np.concatenate([np.nan_to_num(offsets), offsets == offsets])  # Values and weights.
-    near = blur(both, 1.5)
-    limit = 3 * _typical(abs(offsets))[0]  # Unclipped, a black spot would get a wide halo.
-    both[0] = both[0].clip(-limit, limit)
-    far = blur(both, _SURROUND)
-    return Cue(abs(near[0] / (near[1] + 1e-9) - far[0] / (far[1] + 1e-9)), 0.03, 0.8)
+    limit = 3 * _typical(abs(offsets))  # Unclipped, a black spot would get a wide halo.
+    gaps = offsets[0] - _local_mean(offsets.clip(-limit, limit)[0], _SURROUND)
+    glints = np.expm1(gaps.clip(0, 5)) ** 2  # The logarithm hides them from the other cues.
+    # The border's cells come from a mirror image, and the corners from two.
+    gaps[[0, -1]] = gaps[:, [0, -1]] = glints[[0, 0, -1, -1], [0, -1, 0, -1]] = 0
+    return [Cue(abs(fading_blur(gaps, 1.5)), 0.03, 0.8), Cue(glints, 0.03, is_erratic=True)]
+
+
+def _local_mean(values: np.ndarray, sigma: float) -> np.ndarray:
+    has_data = values == values
+    total = blur(zero_holes(values), sigma)
+    return total if has_data.all() else total / (blur(has_data, sigma) + 1e-9)
 
 
 def _given_tables(given: dict[str, Any], part: Picture) -> list[Table]:
     values = given_grid(given, part)
     values -= _typical(values)
+    values *= fading_blur(values[0] == values[0], 0.7) ** 0.75  # Cut-off windows are noisier.
     stride = given["local"].stride_
-    return [_table(values, 0.02, count, stride, (stride - 1) / 2) for count in (0, 128)]
+    return [
+        _table(values, 0.05, count, stride, (stride - 1) / 2) for count in (0, 2 * _N_EXEMPLARS)
+    ]
+
+
+def _network_table(local: LocalFeatures, part: Picture) -> Table:
+    return _table(network_grid(local, part), 0, 0, local.stride_, (local.stride_ - 1) / 2, True)
