@@ -1,11 +1,13 @@
-"""Carrying feature maps from one lattice of samples to another, by bilinear interpolation."""
+"""Carrying maps between lattices of samples: halving them, and bilinear interpolation."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
+from .borders import reflect
 from .counting import FeatureMap
-from .jit import fused_kernel
+from .jit import fused_kernel, inline
 
 _HALF = np.float32(0.5)
 
@@ -13,6 +15,13 @@ _HALF = np.float32(0.5)
 def lattice_shape(shape: Sequence[int], step: int) -> tuple[int, int]:
     """Return how many rows and columns are left of an image if every ``step``-th is kept."""
     return -(-shape[0] // step), -(-shape[1] // step)
+
+
+def halve_planes(planes: np.ndarray) -> np.ndarray:
+    """Smooth ``(d, H, W)`` with a binomial filter of sigma 1, and keep every other sample."""
+    halves = np.empty((len(planes), *lattice_shape(planes.shape[1:], 2)), np.float32)
+    _halve(_plain(planes), halves)
+    return halves
 
 
 def resample(source: FeatureMap, shape: Sequence[int], step: int) -> FeatureMap:
@@ -50,6 +59,36 @@ def _plain(values: np.ndarray) -> np.ndarray:
 
 
 @fused_kernel
+def _halve(planes: np.ndarray, halves: np.ndarray) -> None:
+    """Filter down and then across, only where a sample is kept."""
+    depth, height, width = planes.shape
+    line = np.empty(width + 4, np.float32)
+    inside = line[2:]
+    for index in range(depth):
+        plane = planes[index]
+        for y in range(halves.shape[1]):
+            first = plane[reflect(2 * y - 2, height)]
+            second = plane[reflect(2 * y - 1, height)]
+            third = plane[2 * y]
+            fourth = plane[reflect(2 * y + 1, height)]
+            fifth = plane[reflect(2 * y + 2, height)]
+            for x in range(width):
+                inside[x] = _binomial(first[x], second[x], third[x], fourth[x], fifth[x])
+            for x in range(2):
+                line[x] = inside[reflect(x - 2, width)]
+                inside[width + x] = inside[reflect(width + x, width)]
+            row = halves[index, y]
+            for x in range(len(row)):
+                at = 2 * x
+                row[x] = _binomial(line[at], line[at + 1], line[at + 2], line[at + 3], line[at + 4])
+
+
+@inline
+def _binomial(a: float, b: float, c: float, d: float, e: float) -> Any:
+    return np.float32(1 / 16) * (a + e) + np.float32(4 / 16) * (b + d) + np.float32(6 / 16) * c
+
+
+@inline
 def _neighbors(position: float, length: int) -> tuple[np.uint64, np.uint64, np.float32]:
     """Return the samples before and after a position, and the share of the second."""
     position = min(max(position, 0.0), length - 1.0)

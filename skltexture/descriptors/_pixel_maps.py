@@ -5,25 +5,25 @@ Level ``n`` has a sample at every ``2 ** n``-th pixel. Planes come standardised 
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
+from .._operators.borders import mirror
 from .._operators.filters import gaussian, gaussian_derivatives
-from .._operators.jit import summing_kernel
-from .._operators.pyramid import halve, octaves
+from .._operators.jit import kernel, summing_kernel
+from .._operators.lattices import halve_planes
 
 N_LEVELS = 7
 
 # A level, the names of its planes, and the planes.
-Group = tuple[int, list[str], Sequence[np.ndarray] | np.ndarray]
+Group = tuple[int, list[str], np.ndarray]
 
 # The levels to which the energies of each level are pooled.
 _GREY_POOLS = {0: (2, 3, 4), 1: (2, 3, 4, 5), 2: (4, 5, 6), 3: (5, 6)}
 _BAND_POOLS = {0: (2, 4), 1: (3,), 2: (4,)}
 _DETAIL_POOLS = {0: (2, 4), 1: (2, 4), 2: (4,)}
 
-_SHAPES = ["value", "slope", "valley", "ridge"]
+_SHAPES = ["slope", "valley", "ridge"]
 _ENERGIES = [
     *("energy", "fineness", "linearity", "dark_spots", "bright_spots", "evenness"),
     *("polarity", "edge_coherence", "line_coherence", "direction_cos", "direction_sin"),
@@ -35,49 +35,47 @@ _TONES = np.linspace(-5 / 3, 5 / 3, 6, dtype=np.float32)  # In deviations.
 _FAINT = np.float32(0.01)
 _TINY = np.float32(1e-6)
 _ZERO = np.float32(0)
+_ONE = np.float32(1)
 _HALF = np.float32(0.5)
 
 
 def grey_groups(plane: np.ndarray) -> Iterator[Group]:
     """Describe brightness, shape and texture, from single pixels to about 100 of them."""
     smooth = gaussian(plane, 0.7, 2.5)
-    yield 0, ["pixel"], [plane]
-    for level, octave in enumerate(octaves(plane, N_LEVELS - 1)):
+    yield 0, ["pixel"], plane[None]
+    for level, (octave,) in _pooled(plane[None], 0, range(N_LEVELS - 1)):
         jet = _jet(octave)
         if level in _GREY_POOLS:
             yield from _energy_groups(jet, level, _GREY_POOLS[level])
             yield level, _GAPS, _gaps(octave if level else smooth)
         if level == 0:  # Single pixels are mostly noise.
             jet = _jet(smooth, out=jet)
-        yield level, _SHAPES, [gaussian(octave, 0.7, 2.5) if level else smooth, *_shapes(jet)]
+        yield level, ["value"], (gaussian(octave, 0.7, 2.5) if level else smooth)[None]
+        yield level, _SHAPES, _shapes(jet)
 
-    for level, (steps, *grains) in _pooled(_grains(plane), 0, _GREY_POOLS[0]):
-        yield level, ["speckle", "checks"], np.log((np.array(grains) + _FAINT) / (steps + _FAINT))
+    for level, grains in _pooled(_grains(plane), 0, _GREY_POOLS[0]):
+        yield level, ["speckle", "checks"], np.log((grains[1:] + _FAINT) / (grains[0] + _FAINT))
 
     # Soft thresholds let a linear model pick out a grey that lies between two others.
-    tones = (1.5 * smooth + (_HALF - 1.5 * _TONES)[:, None, None]).clip(0, 1)
-    names = [f"above{tone:+.1f}" for tone in _TONES]
-    yield 0, names, tones
-    for level, pooled in _pooled(tones, 0, (2, 4)):
-        yield level, names, pooled
+    tones = 1.5 * smooth + (_HALF - 1.5 * _TONES)[:, None, None]
+    for level, pooled in _pooled(tones.clip(0, 1, out=tones), 0, (0, 2, 4)):
+        yield level, [f"above{tone:+.1f}" for tone in _TONES], pooled
 
 
 def color_groups(grey: np.ndarray, red: np.ndarray, yellow: np.ndarray) -> Iterator[Group]:
     """Describe two opponent colours, how much they vary, and how they vary with brightness."""
-    pyramids = [octaves(plane, N_LEVELS - 1) for plane in (grey, red, yellow)]
-    for level, (light, *colors) in enumerate(zip(*pyramids, strict=True)):
-        yield level, ["red", "yellow"], colors
+    names = ["grey", "red", "yellow"]
+    for level, planes in _pooled(np.array([grey, red, yellow]), 0, range(N_LEVELS - 1)):
+        yield level, names[1:], planes[1:]
         if level in (1, 3):
-            yield level, ["red_size", "yellow_size"], np.abs(colors)
+            yield level, ["red_size", "yellow_size"], abs(planes[1:])
         if level in _DETAIL_POOLS:
-            names = ["grey", "red", "yellow"]
-            yield from _detail_groups([light, *colors], names, level, np.float32(0.002))
+            yield from _detail_groups(planes, names, level, _FAINT / 5)
 
 
 def band_groups(bands: np.ndarray, names: list[str]) -> Iterator[Group]:
     """Describe the texture of each of a few bands, and how each pair of them correlates."""
-    pyramids = [octaves(band, len(_BAND_POOLS)) for band in bands]
-    for level, planes in enumerate(zip(*pyramids, strict=True)):
+    for level, planes in _pooled(bands, 0, list(_BAND_POOLS)):
         yield level, names, planes
         yield from _detail_groups(planes, names, level, _FAINT)
         for name, plane in zip(names, planes, strict=True):
@@ -87,10 +85,8 @@ def band_groups(bands: np.ndarray, names: list[str]) -> Iterator[Group]:
 
 def spectrum_groups(band: np.ndarray, name: str) -> Iterator[Group]:
     """Describe one of many bands by its mean and its grain alone."""
-    means = octaves(band, 4)
-    grain = octaves(abs(_detail(band)), 4)[-1]
-    yield 1, [name], [means[1]]
-    yield 3, [name, f"{name}_grain"], [means[3], np.log(grain + _FAINT)]
+    for level, (mean, grain) in _pooled(np.array([band, abs(_detail(band))]), 0, (2, 4)):
+        yield level, [name, f"{name}_grain"], np.array([mean, np.log(grain + _FAINT)])
 
 
 def _jet(plane: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
@@ -101,22 +97,22 @@ def _detail(plane: np.ndarray) -> np.ndarray:
     return plane - gaussian(plane, 1.0, 3)
 
 
-def _grains(plane: np.ndarray) -> Iterator[np.ndarray]:
-    """Yield the sizes of differences between neighbouring pixels, which a jet smooths away."""
-    padded = np.pad(plane, 1, "reflect")
-    across = np.diff(padded[1:], axis=1)
-    down = np.diff(padded[:, 1:-1], axis=0)
-    yield abs(across[:-1, 1:]) + abs(down[1:])
-    yield abs(np.diff(across[:-1], axis=1) + np.diff(down, axis=0))
-    yield abs(np.diff(across[:, 1:], axis=0))
+def _grains(plane: np.ndarray) -> np.ndarray:
+    """Return the sizes of differences between neighbouring pixels, which a jet smooths away."""
+    grains = np.empty((3, *plane.shape), np.float32)
+    _differences(mirror(plane, 1), grains)
+    return grains
 
 
-def _pooled(planes: Any, level: int, pools: Sequence[int]) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield the planes' local means at some coarser levels."""
-    for coarser in range(level + 1, max(pools) + 1):
-        planes = [halve(plane) for plane in planes]
-        if coarser in pools:
-            yield coarser, np.array(planes)
+def _pooled(
+    planes: np.ndarray, level: int, pools: Sequence[int]
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Yield the local means of one level's planes at some levels. They must not be written to."""
+    for pool in pools:
+        for _ in range(level, pool):
+            planes = halve_planes(planes)
+        level = pool
+        yield pool, planes
 
 
 def _shapes(jet: np.ndarray) -> np.ndarray:
@@ -130,73 +126,90 @@ def _shapes(jet: np.ndarray) -> np.ndarray:
 
 
 def _energy_groups(jet: np.ndarray, level: int, pools: Sequence[int]) -> Iterator[Group]:
-    names = [f"{name}{level}" for name in _ENERGIES]
-    for pool, means in _pooled(_rectified(jet), level, pools):
-        slope, blob, line, dark, bright, root, sign, edge_cos, edge_sin, line_cos, line_sin = means
-        for energy in slope, blob, line:
-            energy += _FAINT / 2
-        yield (
-            pool,
-            names,
-            [
-                *np.log([slope, blob / slope, line / blob]),
-                dark / blob,
-                bright / blob,
-                root * root / slope,
-                sign / np.sqrt(blob),
-                np.sqrt(edge_cos**2 + edge_sin**2) / slope,
-                np.sqrt(line_cos**2 + line_sin**2) / blob,
-                edge_cos / slope,
-                edge_sin / slope,
-            ],
-        )
-
-
-def _rectified(jet: np.ndarray) -> Iterator[np.ndarray]:
     responses = np.empty((len(_ENERGIES), *jet.shape[1:]), np.float32)
     _rectify(jet.reshape(5, -1), responses.reshape(len(responses), -1))
-    yield from responses
+    for pool, means in _pooled(responses, level, pools):
+        slope, blob, line = means[:3] + _FAINT / 2
+        dark, bright, root, sign, edge_cos, edge_sin, line_cos, line_sin = means[3:]
+        energies = [
+            *np.log([slope, blob / slope, line / blob]),
+            dark / blob,
+            bright / blob,
+            root * root / slope,
+            sign / np.sqrt(blob),
+            np.sqrt(edge_cos**2 + edge_sin**2) / slope,
+            np.sqrt(line_cos**2 + line_sin**2) / blob,
+            edge_cos / slope,
+            edge_sin / slope,
+        ]
+        yield pool, [f"{name}{level}" for name in _ENERGIES], np.array(energies)
 
 
 def _detail_groups(
-    planes: Sequence[np.ndarray], names: list[str], level: int, faint: np.float32
+    planes: np.ndarray, names: list[str], level: int, faint: np.float32
 ) -> Iterator[Group]:
     """Yield the planes' log spreads, and the correlation of each pair."""
     details = [_detail(plane) for plane in planes]
-    pairs = list(itertools.combinations(range(len(planes)), 2))
+
+    def spreads(detail: np.ndarray) -> dict[int, np.ndarray]:
+        pooled = _pooled(abs(detail)[None], level, _DETAIL_POOLS[level])
+        return {pool: means + faint for pool, means in pooled}
+
+    own = [spreads(detail) for detail in details]
+    for name, pools in zip(names, own, strict=True):
+        for pool, spread in pools.items():
+            yield pool, [f"{name}_spread{level}"], np.log(spread)
     # A sum's spread tells a correlation, and wild pixels sway it less than they would a product.
-    sums = (details[first] + details[second] for first, second in pairs)
-    names = [f"{name}_spread{level}" for name in names] + [
-        f"{names[first]}_with_{names[second]}{level}" for first, second in pairs
-    ]
-    sizes = map(abs, itertools.chain(details, sums))
-    for pool, spreads in _pooled(sizes, level, _DETAIL_POOLS[level]):
-        spreads += faint
-        for spread, (first, second) in zip(spreads[len(planes) :], pairs, strict=True):
-            one, other = spreads[[first, second]]
-            spread[...] = ((spread**2 - one**2 - other**2) / (2 * one * other)).clip(-1.5, 1.5)
-        np.log(spreads[: len(planes)], out=spreads[: len(planes)])
-        yield pool, names, spreads
+    for first, second in itertools.combinations(range(len(planes)), 2):
+        for pool, both in spreads(details[first] + details[second]).items():
+            one = own[first][pool]
+            other = own[second][pool]
+            correlation = (both**2 - one**2 - other**2) / (2 * one * other)
+            yield pool, [f"{names[first]}_with_{names[second]}{level}"], correlation.clip(-2, 2)
 
 
 def _gaps(plane: np.ndarray) -> np.ndarray:
     """Return the log distances to the 7 x 7 erosion, dilation, opening and closing."""
-    low = _extreme(plane, np.minimum)
-    high = _extreme(plane, np.maximum)
-    gaps = np.array([low, high, _extreme(low, np.maximum), _extreme(high, np.minimum)])
+    gaps = np.empty((4, *plane.shape), np.float32)
+    _erode(plane, _ONE, gaps[0])
+    _erode(plane, -_ONE, gaps[1])
+    _erode(gaps[0], -_ONE, gaps[2])
+    _erode(gaps[1], _ONE, gaps[3])
     gaps -= plane
     np.abs(gaps, out=gaps)
     gaps += 10 * _FAINT
     return np.log(gaps, out=gaps)
 
 
-def _extreme(plane: np.ndarray, choose: np.ufunc) -> np.ndarray:
-    """Filter with a 7 x 7 minimum or maximum, by doubling runs. SciPy takes ten times as long."""
-    plane = np.pad(plane, 3, "edge")
-    for shift in 1, 2, 3:
-        plane = choose(plane[shift:], plane[:-shift])
-        plane = choose(plane[:, shift:], plane[:, :-shift])
-    return plane
+@kernel
+def _differences(padded: np.ndarray, grains: np.ndarray) -> None:
+    for y in range(grains.shape[1]):
+        above, row, below = padded[y], padded[y + 1], padded[y + 2]
+        steps, speckle, checks = grains[0, y], grains[1, y], grains[2, y]
+        for x in range(len(steps)):
+            middle = row[x + 1]
+            right = row[x + 2] - middle
+            down = below[x + 1] - middle
+            steps[x] = abs(right) + abs(down)
+            speckle[x] = abs(right + down + (row[x] - middle) + (above[x + 1] - middle))
+            checks[x] = abs(below[x + 2] - below[x + 1] - right)
+
+
+@kernel
+def _erode(plane: np.ndarray, sign: np.float32, out: np.ndarray) -> None:
+    """Take the 7 x 7 minimum or, with a sign of -1, maximum. SciPy takes 30 times as long."""
+    height, width = plane.shape
+    line = np.full(width + 6, np.inf, np.float32)
+    inside = line[3:-3]
+    for y in range(height):
+        inside[:] = np.inf
+        for row in plane[max(y - 3, 0) : y + 4]:
+            for x in range(width):
+                inside[x] = min(inside[x], sign * row[x])
+        result = out[y]
+        for x in range(width):
+            low = min(line[x], line[x + 1], line[x + 2], line[x + 3])
+            result[x] = sign * min(low, line[x + 4], line[x + 5], line[x + 6])
 
 
 @summing_kernel

@@ -1,7 +1,8 @@
 """Labelling every pixel, from scribbles or full masks."""
 
 import functools
-from collections.abc import Iterator
+import itertools
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -11,14 +12,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._input.images import Picture, as_picture
 from .._input.labels import Labels, read_labels
+from .._operators.lattices import values_at
+from .._operators.light import even_light
+from .._operators.surface import check_kinds, surface_only
 from .._operators.tiling import Box
 from .._running.stream import Stream, gather_images, start_stream
 from .._stored import Stored
-from ..descriptors import LocalFeatures, PixelFeatures
+from ..descriptors import LocalFeatures, NetworkFeatures, PixelFeatures
 from ._pixel_estimator import estimator_probabilities, learn_estimator
 from ._pixel_masks import context_maps, learn_stage, mask_probabilities
-from ._pixel_models import Model, Sample, best_classes, feature_steps
-from ._pixel_pieces import piece_marks, pieces, sample_pixels
+from ._pixel_models import Columns, Model, Sample, best_classes
+from ._pixel_pieces import choose_pixels, count_places, piece_marks, pieces
 from ._pixel_strokes import Sketch, learn_from_strokes, phase_probabilities, region_probabilities
 from ._pixel_survey import Survey, are_masks, is_exposure_shared, survey
 from ._scoring import (
@@ -34,6 +38,7 @@ MAX_CLASSES = 64
 _PIXELS_PER_CLASS = 4500  # Sampled from all images together.
 _SKETCHED_PIXELS = 2**23  # Of the scribbled images, which take about 25 bytes each.
 _MAX_PROBABILITIES = 2**31  # In one image.
+_UNEVEN = 0.9  # A layered specimen can pass for a weaker field of light than this.
 _WINDOW = 12
 _STRIDE = 4
 
@@ -74,6 +79,11 @@ class PixelClassifier(Stored, BaseEstimator):
         The value that means "not labelled", such as 0 for napari and ilastik. -1, NaN, masked and
         transparent pixels always do. If 0 or 255 could be either, `fit` asks for this: pass -1 if
         they are classes.
+    network : bool, str, path or NetworkFeatures, optional
+        Adds a pretrained network's features, and needs the ``network`` extra. True is DINOv2-small.
+    leave_out : list of str, default=("frames",)
+        What counts as no data, among the kinds of `surface_mask`: by default borders and data bars.
+        Add "marks" for scale bars and captions. Nothing is left out if labels lie on any of it.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
@@ -89,6 +99,10 @@ class PixelClassifier(Stored, BaseEstimator):
         The labels' values, in order. Painted colours are numbered from 0.
     colors_ : ndarray of shape (n_classes, 3) or None
         Each class's colour, if the labels were painted.
+    leave_out_ : list of str
+        What is left out.
+    size_ : int
+        The pixels of the smallest training image.
     features_ : LocalFeatures
         The fitted features.
     model_ : dict
@@ -114,6 +128,8 @@ class PixelClassifier(Stored, BaseEstimator):
         *,
         estimator: Any = None,
         unlabeled: Any = None,
+        network: Any = None,
+        leave_out: Collection[str] = ("frames",),
         n_jobs: int | None = None,
         memory: Any = None,
         verbose: int = 0,
@@ -122,6 +138,8 @@ class PixelClassifier(Stored, BaseEstimator):
         self.features = features
         self.estimator = estimator
         self.unlabeled = unlabeled
+        self.network = network
+        self.leave_out = leave_out
         self.n_jobs = n_jobs
         self.memory = memory
         self.verbose = verbose
@@ -145,6 +163,8 @@ class PixelClassifier(Stored, BaseEstimator):
         self.__dict__.pop("model_", None)  # A fit that fails leaves no half of a model.
         if not (self.estimator is None or _is_classifier(self.estimator)):
             raise ValueError(f"estimator must be a classifier, got {self.estimator!r}.")
+        check_kinds(self.leave_out)
+        network = NetworkFeatures._from_parameter(self.network)
         random = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         images = start_stream(X, self)
         items = label_images(y)
@@ -162,7 +182,10 @@ class PixelClassifier(Stored, BaseEstimator):
         if len(lost := self.classes_[~counts.any(axis=0)]):
             raise ValueError(f"Class {lost[0]} is marked only where the image has no data.")
 
-        self.features_ = self._local_features(surveys).fit(images)
+        # Whatever is labelled is part of the specimen, however much it looks like a frame.
+        self.leave_out_ = [] if any(one.n_left_out for one in surveys) else list(self.leave_out)
+        self.size_ = min(one.n_pixels for one in surveys)
+        self.features_ = self._local_features(surveys, network).fit(images)
         self.model_ = self._learn(images, labels, surveys, random)
         return self
 
@@ -234,15 +257,22 @@ class PixelClassifier(Stored, BaseEstimator):
         return marks
 
     def _survey(self, picture: Picture, labels: Labels) -> Survey:
-        return survey(picture, self._marks(picture, labels), len(self.classes_))
+        return survey(picture, self._marks(picture, labels), len(self.classes_), self.leave_out)
 
-    def _local_features(self, surveys: list[Survey]) -> LocalFeatures:
-        if isinstance(self.features, LocalFeatures):
-            return clone(self.features)
+    def _prepare(self, picture: Picture) -> Picture:
+        """Leave out frames, and even out the light. In a crop, a slope is part of the specimen."""
+        picture = surface_only(picture, self.leave_out_)
+        return picture if picture.planes[0].size < self.size_ / 2 else even_light(picture, _UNEVEN)
+
+    def _local_features(self, surveys: list[Survey], network: Any) -> LocalFeatures:
         features = self.features
         if features is None:
             features = PixelFeatures("shared" if is_exposure_shared(surveys) else "varying")
-        return LocalFeatures(features, window=_WINDOW, stride=_STRIDE, statistics="image")
+        if isinstance(features, LocalFeatures):
+            local = clone(features)
+        else:
+            local = LocalFeatures(features, window=_WINDOW, stride=_STRIDE, statistics="image")
+        return local if network is None else local.set_params(features=[local.features, network])
 
     def _learn(
         self, images: Stream, labels: Labels, surveys: list[Survey], random: np.random.Generator
@@ -262,46 +292,43 @@ class PixelClassifier(Stored, BaseEstimator):
             for at in used
         ]
 
-        def study(first: Model | None) -> tuple[Sample, np.ndarray, list[Sketch]]:
+        def study(first: Model | None) -> tuple[Sample, Columns, list[Sketch]]:
             found = images.take(used).map(functools.partial(self._study, first), lessons)
-            samples, steps, sketches = zip(*found, strict=True)
-            return Sample.join(samples), steps[0], [one for part in sketches for one in part]
+            samples, places, sketches = zip(*itertools.chain(*found), strict=True)
+            names = self.features_.get_feature_names_out()
+            columns = Columns.of(names, places[0][0], np.sum(places, axis=0)[1])
+            return Sample.join(samples), columns, [one for one in sketches if one]
 
-        sample, steps, sketches = study(None)
+        sample, columns, sketches = study(None)
         if self.estimator is not None:
-            return learn_estimator(self.estimator, sample, random)
+            return learn_estimator(self.estimator, sample, columns, random)
         if not has_masks:
-            return learn_from_strokes(sketches, sample, steps, self._directions(steps), random)
-        first = learn_stage(sample, steps, self._directions(steps), random)
-        sample, steps, _ = study(first)
-        second = learn_stage(sample, steps, self._directions(steps), random)
-        return {"kind": "masks", "first": first, "second": second}
-
-    def _directions(self, steps: np.ndarray) -> np.ndarray:
-        """Say which features give a direction. The descriptors' come first, then any others."""
-        names = self.features_.get_feature_names_out()
-        return np.pad(["direction_" in name for name in names], (0, len(steps) - len(names)))
+            return learn_from_strokes(sketches, sample, columns, random)
+        first = learn_stage(sample, columns, random)
+        sample, columns, _ = study(first)
+        return {"kind": "masks", "first": first, "second": learn_stage(sample, columns, random)}
 
     def _study(
         self, first: Model | None, picture: Picture, lesson: _Lesson
-    ) -> tuple[Sample, np.ndarray, list[Sketch]]:
-        """Return an image's sample, the steps of its features, and its sketches."""
+    ) -> list[tuple[Sample, np.ndarray, Sketch | None]]:
+        """Return a sample, its `count_places` and perhaps a sketch for each tile with labels."""
         all_marks = self._marks(picture, lesson.labels)
         random = np.random.default_rng(lesson.seed + (first is not None))
-        samples, sketches = [], []
+        found = []
         room = lesson.n_sketched
-        for piece in pieces(self.features_, picture):
+        for piece in pieces(self.features_, self._prepare(picture)):
             marks = piece_marks(piece, all_marks)
             if marks.max() < 0:
                 continue
             if first is not None:
                 piece.maps.extend(context_maps(first, piece.maps, piece.guide))
-            samples.append(sample_pixels(piece.maps, marks, lesson.rates, random))
-            steps = feature_steps(piece.maps)
-            if room > 0:
-                sketches.append(Sketch.of(piece.maps, piece.guide, marks, piece.counted))
-                room -= marks.size
-        return Sample.join(samples), steps, sketches
+            rows, columns, weights = choose_pixels(marks, lesson.rates, random)
+            classes = marks[rows, columns].astype(int)
+            sample = Sample(values_at(piece.maps, rows, columns), classes, weights)
+            sketch = Sketch.of(piece.maps, piece.guide, marks, piece.counted) if room > 0 else None
+            found.append((sample, count_places(piece.maps, rows, columns), sketch))
+            room -= marks.size
+        return found
 
     def _outputs(self, X: Any, method: str) -> Any:
         check_is_fitted(self)
@@ -310,7 +337,7 @@ class PixelClassifier(Stored, BaseEstimator):
     def _tiles(self, picture: Picture) -> Iterator[tuple[Box, np.ndarray, np.ndarray]]:
         """Yield boxes of the image, their probabilities (K, h, w), and which pixels have data."""
         probabilities = _PROBABILITIES[self.model_["kind"]]
-        for tile, maps, guide, counted in pieces(self.features_, picture):
+        for tile, maps, guide, counted in pieces(self.features_, self._prepare(picture)):
             inner = tile.inner_of_outer
             yield tile.inner, probabilities(self.model_, maps, guide)[:, *inner], counted[inner]
 

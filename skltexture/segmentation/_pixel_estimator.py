@@ -6,22 +6,26 @@ import numpy as np
 from sklearn.base import clone
 
 from .._operators.counting import FeatureMap
-from .._operators.lattices import lattice_shape, resample, values_at
-from ._pixel_models import Sample, Scaling, softmax
+from .._operators.lattices import lattice_shape, values_at
+from ._pixel_models import Columns, Sample, Scaling, softmax
 from ._pixel_strokes import follow_edges
 
 _CLASS_POWER = 0.5  # Of a class's number of pixels, for its number of rows.
 _NUMBERS_AT_ONCE = 2**22
 
 
-def learn_estimator(estimator: Any, sample: Sample, random: np.random.Generator) -> dict[str, Any]:
+def learn_estimator(
+    estimator: Any, sample: Sample, columns: Columns, random: np.random.Generator
+) -> dict[str, Any]:
     """Fit a clone to standardised rows. Frequent classes get more, as not all take weights."""
     odds = sample.weighted(_CLASS_POWER).weights
     shares = np.bincount(sample.classes, odds) / np.bincount(sample.classes)
     rates = np.maximum(shares / shares.max(), 200 / np.bincount(sample.classes))
     kept = random.permutation(np.flatnonzero(random.random(len(odds)) < rates[sample.classes]))
     scaling = Scaling.of(sample.features)
-    fitted = clone(estimator).fit(scaling.apply(sample.features[kept]), sample.classes[kept])
+    table = scaling.apply(sample.features[kept])
+    table += np.sqrt(columns.doubt) * random.standard_normal(table.shape, np.float32)
+    fitted = clone(estimator).fit(table, sample.classes[kept])
     return {"kind": "estimator", "estimator": fitted, **scaling._asdict()}
 
 
@@ -38,8 +42,7 @@ def estimator_probabilities(
         rows, columns = np.divmod(np.arange(start, min(start + count, height * width)), width)
         table = scaling.apply(values_at(maps, step * rows, step * columns))
         parts.append(_class_shares(model["estimator"], table).astype(np.float32))
-    shares = FeatureMap(np.hstack(parts).reshape(-1, height, width), step)
-    return follow_edges(resample(shares, guide.shape, 1).values, guide)
+    return follow_edges(np.hstack(parts).reshape(-1, height, width), guide, step)
 
 
 def _class_shares(estimator: Any, table: np.ndarray) -> np.ndarray:

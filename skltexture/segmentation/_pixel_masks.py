@@ -12,12 +12,13 @@ import numpy as np
 from .._operators.counting import FeatureMap
 from .._operators.filters import gaussian_derivatives
 from .._operators.guided import guided_filter
-from .._operators.pyramid import halve
+from .._operators.lattices import halve_planes
 from ._pixel_models import (
+    Columns,
     Model,
     Sample,
     Scaling,
-    choose_ridges,
+    choose_ridge,
     class_moments,
     discriminants,
     probabilities,
@@ -28,15 +29,13 @@ _CLASS_POWER = 0.75  # Rare classes count for more than their share, as they do 
 _CONTEXT_STEPS = (2, 4, 8, 16, 32, 64)
 
 
-def learn_stage(
-    sample: Sample, steps: np.ndarray, directions: np.ndarray, random: np.random.Generator
-) -> Model:
+def learn_stage(sample: Sample, columns: Columns, random: np.random.Generator) -> Model:
     """Fit discriminants and a network to sampled pixels."""
     scaling = Scaling.of(sample.features)
     sample = sample._replace(features=scaling.apply(sample.features)).weighted(_CLASS_POWER)
     moments = class_moments(sample, sample.classes.max() + 1)
-    linear = discriminants(*moments, choose_ridges(sample, moments, steps, directions))
-    return scaling.fold_into(with_network(linear, sample, random))
+    linear = discriminants(*moments, choose_ridge(sample, moments, columns))
+    return scaling.fold_into(with_network(linear, sample, columns, random))
 
 
 def context_maps(first: Model, maps: list[FeatureMap], guide: np.ndarray) -> list[FeatureMap]:
@@ -46,7 +45,7 @@ def context_maps(first: Model, maps: list[FeatureMap], guide: np.ndarray) -> lis
     context = []
     for step in _CONTEXT_STEPS:
         planes = [*shares]
-        guide = halve(guide)
+        guide = halve_planes(guide[None])[0]
         if step <= 8:
             planes += [*guided_filter(shares, guide, 2.0, 0.05)]
         if step <= 32:
@@ -54,7 +53,7 @@ def context_maps(first: Model, maps: list[FeatureMap], guide: np.ndarray) -> lis
                 dx, dy, dxx, dxy, dyy = gaussian_derivatives(plane, 0.7, 2.5)
                 planes += [np.sqrt(dx * dx + dy * dy), np.sqrt((dxx - dyy) ** 2 / 4 + dxy * dxy)]
         context.append(FeatureMap(np.array(planes), step))
-        shares = np.array([halve(plane) for plane in shares])
+        shares = halve_planes(shares)
     return context
 
 

@@ -2,11 +2,12 @@
 
 A model is a dict of float32 arrays. ``weights`` (d, K + H) and ``bias`` give the K classes'
 linear scores and then the H hidden units, from which ``outputs`` (H, K) and ``output_bias`` give
-the network's scores. Since the first layer is linear, each map is scored at its own size and only
-the sums are enlarged.
+the network's scores. ``limits`` (2, d) is each feature's range in training. Since the first layer
+is linear, each map is scored at its own size and only the sums are enlarged.
 """
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +21,17 @@ Moments = tuple[np.ndarray, np.ndarray, np.ndarray]
 # Coarse features have few independent samples, so their ridge grows with their step. These and
 # the network's constants were tuned on micrographs, and are all flat within a factor of two.
 _RIDGE, _RIDGE_POWER = 0.03, 0.7
+_LINEAR_SHARE = 0.2  # Discriminants take correlated features for independent evidence.
 _N_HIDDEN = 32
 _N_STEPS = 300
 _BATCH = 256
 _RATE = 0.01
 _NOISE = 0.4  # Added to the standardised features of every batch.
 _LOCAL_STEP = 8
+_NETWORK_STEP = 16  # A network's grid comes finer than its tokens are.
+_INCIDENTAL = re.compile(r"step\d+_(.*direction_|speckle|checks)")  # Names in PixelFeatures.
+_DOUBT = 25.0
+_NOISE_DOUBT = 1.0
 
 _STRIP_NUMBERS = 2**18  # The hidden units of a strip of rows stay in the second-level cache.
 
@@ -74,17 +80,49 @@ class Scaling(NamedTuple):
         """Return a model that takes raw features, from one that takes standardised ones."""
         weights = model["weights"] / self.scales[:, None]
         changes = {"weights": weights, "bias": model["bias"] - self.means @ weights}
+        if "limits" in model:
+            changes["limits"] = self.means + model["limits"] * np.nan_to_num(self.scales, posinf=0)
         return {name: array.astype(np.float32) for name, array in (model | changes).items()}
 
 
-def feature_steps(maps: Sequence[FeatureMap]) -> np.ndarray:
-    """Return the step of each feature."""
-    return np.repeat([float(one.step) for one in maps], [len(one.values) for one in maps])
+class Columns(NamedTuple):
+    """What is known of each feature, apart from its values.
 
+    Attributes
+    ----------
+    steps : ndarray of shape (d,)
+        The distance in pixels between its samples.
+    n_places : ndarray of shape (d,)
+        How many of its samples the labels touch, which is about how many are independent.
+    is_incidental : ndarray of shape (d,)
+        Whether it says more of how an image was taken than of what it shows.
+    is_network : ndarray of shape (d,)
+        Whether a pretrained network gave it.
+    """
 
-def ridges(steps: np.ndarray) -> np.ndarray:
-    """Return what is added to each standardised feature's variance."""
-    return _RIDGE * steps**_RIDGE_POWER
+    steps: np.ndarray
+    n_places: np.ndarray
+    is_incidental: np.ndarray
+    is_network: np.ndarray
+
+    @classmethod
+    def of(cls, names: Iterable[str], steps: np.ndarray, n_places: np.ndarray) -> "Columns":
+        """Read the descriptors' names. The head's own features follow them, and have none."""
+        names = list(names)
+        names += [""] * (len(steps) - len(names))
+        is_incidental = np.array([bool(_INCIDENTAL.search(name)) for name in names])
+        is_network = np.array(["network_channel" in name for name in names])
+        return cls(np.where(is_network, _NETWORK_STEP, steps), n_places, is_incidental, is_network)
+
+    @property
+    def ridge(self) -> np.ndarray:
+        """What is added to each standardised feature's variance."""
+        return _RIDGE * self.steps**_RIDGE_POWER
+
+    @property
+    def doubt(self) -> np.ndarray:
+        """A further variance, which keeps a few places from being learnt by heart."""
+        return _DOUBT / self.n_places
 
 
 def class_moments(sample: Sample, n_classes: int) -> Moments:
@@ -116,31 +154,29 @@ def linear_error(sample: Sample, moments: Moments, ridge: np.ndarray) -> float:
     return float(sample.weights[guesses != sample.classes].sum())
 
 
-def choose_ridges(
-    sample: Sample, moments: Moments, steps: np.ndarray, directions: np.ndarray
-) -> np.ndarray:
-    """Return `ridges` that leave the features of direction out, unless the classes need them.
+def choose_ridge(sample: Sample, moments: Moments, columns: Columns) -> np.ndarray:
+    """Return a ridge that leaves the incidental features out, unless the classes need them.
 
-    In a few images, a phase lies one way mostly by chance. Coarse features are kept out of the
-    test, since they could tell any few places apart.
+    In a few images a phase lies one way mostly by chance, and JPEG or a change of focus alters the
+    finest grain. Coarse features are kept out of the test: they could tell any few places apart.
     """
-    ridge = ridges(steps)
-    without = np.where(directions, np.inf, ridge)
-    if directions.any():
-        local = np.where(steps <= _LOCAL_STEP, 0, np.inf)
-        errors = [linear_error(sample, moments, one + local) for one in (ridge, without)]
-        if errors[1] > 2 * errors[0] + 0.2 / len(moments[0]) ** 1.5:
-            return ridge
-    return without
+    ridge = columns.ridge + columns.doubt
+    without = np.where(columns.is_incidental, np.inf, ridge)
+    local = np.where(columns.steps <= _LOCAL_STEP, 0, np.inf)
+    errors = [linear_error(sample, moments, one + local) for one in (ridge, without)]
+    return ridge if errors[1] > 2 * errors[0] + 0.2 / len(moments[0]) ** 1.5 else without
 
 
-def with_network(linear: Model, sample: Sample, random: np.random.Generator) -> Model:
+def with_network(
+    linear: Model, sample: Sample, columns: Columns, random: np.random.Generator
+) -> Model:
     """Add a network with one hidden layer, trained by Adam on noisy standardised features.
 
     It sees the features that the linear model uses. scikit-learn's network has no input noise,
     which is what lets this one carry over to other images.
     """
     features, classes, weights = sample
+    limits = np.array([features.min(axis=0), features.max(axis=0)])
     used = np.flatnonzero(linear["weights"].any(axis=1))
     features = features.take(used, axis=1)
     n_features = features.shape[1]
@@ -156,7 +192,8 @@ def with_network(linear: Model, sample: Sample, random: np.random.Generator) -> 
     to_inputs, to_bias, to_outputs, to_output_bias = layers(gradient)
     inputs[...] = random.normal(0, 0.5 / np.sqrt(n_features or 1), inputs.shape)
     outputs[...] = random.normal(0, _N_HIDDEN**-0.5, outputs.shape)
-    noise = _NOISE * random.standard_normal((4 * _BATCH, n_features), np.float32)
+    noise = random.standard_normal((4 * _BATCH, n_features), np.float32)
+    noise *= np.sqrt(_NOISE**2 + _NOISE_DOUBT * columns.doubt[used])
     batches = random.choice(len(classes), (_N_STEPS, _BATCH), p=weights / weights.sum())
     for step, batch in enumerate(batches, start=1):
         noisy = features[batch]
@@ -178,8 +215,9 @@ def with_network(linear: Model, sample: Sample, random: np.random.Generator) -> 
     all_inputs = np.zeros((len(linear["weights"]), _N_HIDDEN), np.float32)
     all_inputs[used] = inputs
     return {
-        "weights": np.hstack([linear["weights"], all_inputs]),
-        "bias": np.concatenate([linear["bias"], bias]),
+        "weights": np.hstack([_LINEAR_SHARE * linear["weights"], all_inputs]),
+        "bias": np.concatenate([_LINEAR_SHARE * linear["bias"], bias]),
+        "limits": limits,
         "outputs": outputs.copy(),
         "output_bias": output_bias.copy(),
     }
@@ -213,17 +251,20 @@ def linear_scores(
 def probabilities(
     model: Model, maps: Sequence[FeatureMap], shape: Sequence[int], step: int
 ) -> np.ndarray:
-    """Return the mean of the discriminants' and the network's probabilities (K, h, w)."""
+    """Return the probabilities (K, h, w) of the discriminants and the network together."""
     n_classes = len(model["output_bias"])
+    # Coarse features leave their known range in a crop of one phase, and would then decide alone.
+    limits = np.split(model["limits"][..., None, None], _ends(maps), axis=1)
+    maps = [
+        one._replace(values=one.values.clip(*pair)) if one.step > 2 else one
+        for one, pair in zip(maps, limits, strict=True)
+    ]
     strips = []
     for units in _first_layer(model, maps, shape, step):
-        hidden = units[n_classes:].reshape(_N_HIDDEN, -1)
-        scores = model["outputs"].T @ np.maximum(hidden, 0, out=hidden)
-        scores += model["output_bias"][:, None]
-        strip = softmax(scores).reshape(n_classes, *units.shape[1:])
-        strip += softmax(units[:n_classes])
-        strip /= 2
-        strips.append(strip)
+        scores = _weigh(model["outputs"], np.maximum(units[n_classes:], 0, out=units[n_classes:]))
+        scores += model["output_bias"][:, None, None]
+        scores += units[:n_classes]
+        strips.append(softmax(scores))
     return np.hstack(strips)
 
 
@@ -231,14 +272,16 @@ def _first_layer(
     model: Model, maps: Sequence[FeatureMap], shape: Sequence[int], step: int
 ) -> Iterator[np.ndarray]:
     """Yield strips of rows of the weighted sums, adding up the maps from coarse to fine."""
-    blocks = np.split(model["weights"], np.cumsum([len(one.values) for one in maps])[:-1])
+    blocks = np.split(model["weights"], _ends(maps))
     coarse = FeatureMap(model["bias"][:, None, None], max(shape))
     fine = []
+    fine_blocks = []
     for one, block in sorted(zip(maps, blocks, strict=True), key=lambda pair: -pair[0].step):
         if not block.any():
             continue
         if one.step <= step:
-            fine.append((resample(one, shape, step).values, block))
+            fine.append(resample(one, shape, step).values)
+            fine_blocks.append(block)
             continue
         sums = one._replace(values=_weigh(block, one.values))
         add_resampled(coarse, sums)
@@ -247,13 +290,17 @@ def _first_layer(
     height, width = lattice_shape(shape, step)
     n_rows = max(_STRIP_NUMBERS // (len(model["bias"]) * width), 1)
     for top in range(0, height, n_rows):
-        parts = [_weigh(block, values[:, top : top + n_rows]) for values, block in fine]
-        empty = len(model["bias"]), min(n_rows, height - top), width
-        strip = parts.pop() if parts else np.zeros(empty, np.float32)
-        for part in parts:
-            strip += part
+        if fine:
+            values = np.concatenate([one[:, top : top + n_rows] for one in fine])
+            strip = _weigh(np.concatenate(fine_blocks), values)
+        else:
+            strip = np.zeros((len(model["bias"]), min(n_rows, height - top), width), np.float32)
         add_resampled(coarse, FeatureMap(strip, step), top)
         yield strip
+
+
+def _ends(maps: Sequence[FeatureMap]) -> np.ndarray:
+    return np.cumsum([len(one.values) for one in maps[:-1]], dtype=int)
 
 
 def _weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -9,12 +9,10 @@ from .._input.images import Picture
 from .._operators.counting import FeatureMap
 from .._operators.filters import gaussian, moments
 from .._operators.holes import fill_holes, has_nan
-from .._operators.lattices import values_at
+from .._operators.lattices import halve_planes
 from .._operators.outliers import tame
-from .._operators.pyramid import halve
 from .._operators.tiling import Tile
 from ..descriptors import LocalFeatures
-from ._pixel_models import Sample
 
 _MARGIN = 56  # What the smoothing of the scores needs beyond the features' own reach.
 _TILE_SIDE = 1280
@@ -46,22 +44,23 @@ def pieces(features: LocalFeatures, picture: Picture) -> Iterator[Piece]:
     every = 1 + int((picture.planes[0].size / _MAX_GUIDE_PIXELS) ** 0.5)
     center, scale = moments(tame(picture.planes[:, ::every, ::every].mean(axis=0)))
     for tile, maps in features.map_tiles(picture, margin=_MARGIN, side=_TILE_SIDE):
-        grey = picture.planes[:, *tile.outer].mean(axis=0)
+        grey = (picture.planes[:, *tile.outer].mean(axis=0) - center) / (scale or 1)
+        holes = np.isnan(grey)
         counted = np.zeros(grey.shape, bool)
-        counted[tile.inner_of_outer] = ~np.isnan(grey[tile.inner_of_outer])
+        counted[tile.inner_of_outer] = ~holes[tile.inner_of_outer]
         if counted.any():
-            grey = np.nan_to_num((grey - center) / (scale or 1), copy=False).clip(-10, 10)
+            grey[holes] = 0
             maps[:] = map(_filled, maps)
             if all(one.step <= features.stride_ for one in maps):
                 maps += [_surroundings(one) for one in maps]
-            yield Piece(tile, maps, gaussian(grey, 0.7, 2.5), counted)
+            yield Piece(tile, maps, gaussian(grey.clip(-10, 10), 0.7, 2.5), counted)
         maps.clear()
 
 
 def _filled(source: FeatureMap) -> FeatureMap:
     """Give each sample without data the features of the nearest that has some."""
     values = np.require(source.values, np.float32, ["C", "W"])
-    if has_nan(values.ravel()):
+    if has_nan(values[0].ravel()):  # A sample has all of its features or none.
         holes = np.isnan(values).any(axis=0)
         flat = values.reshape(len(values), -1)
         if holes.all():
@@ -74,7 +73,7 @@ def _filled(source: FeatureMap) -> FeatureMap:
 
 def _surroundings(source: FeatureMap) -> FeatureMap:
     """Average a map over a wider area, for descriptors that have only one scale."""
-    values = np.array([halve(halve(plane)) for plane in source.values])
+    values = halve_planes(halve_planes(source.values))
     return FeatureMap(values, 4 * source.step, source.origin)
 
 
@@ -83,10 +82,10 @@ def piece_marks(piece: Piece, marks: np.ndarray) -> np.ndarray:
     return np.where(piece.counted, marks[piece.tile.outer], marks.dtype.type(-1))
 
 
-def sample_pixels(
-    maps: list[FeatureMap], marks: np.ndarray, rates: np.ndarray, random: np.random.Generator
-) -> Sample:
-    """Take the features of an even share ``rates[k]`` of the pixels marked k, or at least one."""
+def choose_pixels(
+    marks: np.ndarray, rates: np.ndarray, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Take an even share ``rates[k]`` of the pixels marked k: their rows, columns and weights."""
     chosen, weights = [], []
     for label, rate in enumerate(rates):
         pixels = np.flatnonzero(marks == label)
@@ -96,6 +95,14 @@ def sample_pixels(
             pixels = pixels[((np.arange(count) + random.random(count)) * weight).astype(int)]
         chosen.append(pixels)
         weights.append(np.full(count, weight))
-    pixels = np.concatenate(chosen)
-    features = values_at(maps, *np.divmod(pixels, marks.shape[1]))
-    return Sample(features, marks.ravel()[pixels].astype(int), np.concatenate(weights))
+    return *np.divmod(np.concatenate(chosen), marks.shape[1]), np.concatenate(weights)
+
+
+def count_places(maps: list[FeatureMap], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Return each feature's step, and how many of its samples lie near the pixels: (2, d)."""
+    counts = {
+        step: len(np.unique(rows // step * 2**20 + columns // step))
+        for step in {one.step for one in maps}
+    }
+    pairs = [(one.step, counts[one.step]) for one in maps]
+    return np.repeat(pairs, [len(one.values) for one in maps], axis=0).T.astype(float)

@@ -16,18 +16,18 @@ from .._operators.filters import gaussian
 from .._operators.guided import guided_filter
 from .._operators.lattices import resample, values_at
 from ._pixel_models import (
+    Columns,
     Model,
     Moments,
     Sample,
     Scaling,
     best_classes,
-    choose_ridges,
+    choose_ridge,
     class_moments,
     discriminants,
     linear_error,
     linear_scores,
     probabilities,
-    ridges,
     softmax,
     with_network,
 )
@@ -38,11 +38,14 @@ _N_POINTS = 9000  # Of the unlabelled pixels, in all.
 
 # For phases of any width. Tuned on micrographs.
 _N_ROUNDS = 3
-_TEMPERATURE = 3.0  # Discriminants take correlated features for independent evidence.
-_PRIOR_POWER = 1.5  # Under that temperature, this stops rare classes from growing haloes.
-_ROUND_SIGMA = 1.5  # In steps.
-_SIGMA = 3.0  # In pixels.
-_EDGE_VARIANCE = 0.1
+_PRIOR_POWER = (
+    1.3  # Overconfident discriminants need this to stop rare classes from growing haloes.
+)
+_SIGMA = 1.25  # In samples.
+_FINAL_SIGMA = 1.25
+_THIN_SIGMA = 0.5
+_WIPED_OUT = 0.14
+_EDGE_VARIANCE = 0.04
 _STROKES_SHARE = 0.3  # Of the network's training weight.
 
 # For wide regions. Tuned on mosaics.
@@ -123,63 +126,73 @@ class _Student:
 
 
 def learn_from_strokes(
-    sketches: list[Sketch],
-    strokes: Sample,
-    steps: np.ndarray,
-    directions: np.ndarray,
-    random: np.random.Generator,
+    sketches: list[Sketch], strokes: Sample, columns: Columns, random: np.random.Generator
 ) -> dict[str, Any]:
     """Return a model for `phase_probabilities` or, if the regions are wide, for that of regions."""
     student = _Student(sketches, strokes, random)
     marked = class_moments(student.strokes, strokes.classes.max() + 1)
-    scores = student.scores(discriminants(*marked, ridges(steps)))
-    if _are_wide(student, scores, marked, steps):
-        return _learn_regions(student, steps)
-
-    ridge = choose_ridges(student.strokes, marked, steps, directions)
+    ridge = choose_ridge(student.strokes, marked, columns)
     scores = student.scores(discriminants(*marked, ridge))
+    is_thin = _are_thin(scores, sketches)
+    if not is_thin and _are_wide(student, marked, columns):
+        return _learn_regions(student, columns)
+
+    sigma = _THIN_SIGMA if is_thin else _SIGMA
     for _ in range(_N_ROUNDS):
-        label_maps = list(map(_smoothed_labels, scores, sketches))
+        label_maps = [_guess(*pair, sigma) for pair in zip(scores, sketches, strict=True)]
         shares, means, covariance = student.moments(label_maps, marked, 0.5)
         model = discriminants(shares**_PRIOR_POWER, means, covariance, ridge)
         scores = student.scores(model)
 
-    classes = student.guesses(list(map(_smoothed_labels, scores, sketches)))
+    classes = student.guesses([_guess(*pair, sigma) for pair in zip(scores, sketches, strict=True)])
     guessed = Sample(student.points, classes, np.full(len(classes), 1 / len(classes)))
     weights = student.strokes.weights * _STROKES_SHARE / (1 - _STROKES_SHARE)
     both = Sample.join([guessed, student.strokes._replace(weights=weights)])
-    model = with_network({name: one / _TEMPERATURE for name, one in model.items()}, both, random)
-    return {"kind": "phases", "pixels": student.scaling.fold_into(model)}
+    model = student.scaling.fold_into(with_network(model, both, columns, random))
+    return {"kind": "phases", "pixels": model, "step": 1 if is_thin else 2}
 
 
 def phase_probabilities(
     model: dict[str, Any], maps: list[FeatureMap], guide: np.ndarray
 ) -> np.ndarray:
     """Return each class's probability at every pixel."""
-    return follow_edges(probabilities(model["pixels"], maps, guide.shape, 1), guide)
+    step = model["step"]
+    return follow_edges(probabilities(model["pixels"], maps, guide.shape, step), guide, step)
 
 
-def follow_edges(shares: np.ndarray, guide: np.ndarray) -> np.ndarray:
-    """Smooth probabilities (K, H, W), except across the image's edges."""
-    smooth = np.empty_like(shares)
-    smooth[1:] = guided_filter(shares[1:], guide, _SIGMA, _EDGE_VARIANCE)
+def follow_edges(shares: np.ndarray, guide: np.ndarray, step: int) -> np.ndarray:
+    """Smooth the probabilities of every ``step``-th pixel, and enlarge them, along the edges."""
+    smooth = np.empty((len(shares), *guide.shape), np.float32)
+    smooth[1:] = guided_filter(shares[1:], guide, _FINAL_SIGMA, _EDGE_VARIANCE, step)
     smooth[0] = 1 - smooth[1:].sum(axis=0)
     np.maximum(smooth, 0, out=smooth)
     smooth /= smooth.sum(axis=0)
     return smooth
 
 
-def _smoothed_labels(scores: np.ndarray, sketch: Sketch) -> np.ndarray:
-    shares = guided_filter(softmax(scores / 2), sketch.guide, _ROUND_SIGMA, _EDGE_VARIANCE)
+def _guess(scores: np.ndarray, sketch: Sketch, sigma: float) -> np.ndarray:
+    shares = guided_filter(softmax(scores / 2), sketch.guide, sigma, _EDGE_VARIANCE)
     return np.where(sketch.marks >= 0, sketch.marks, best_classes(shares))
 
 
-def _are_wide(
-    student: _Student, scores: list[np.ndarray], marked: Moments, steps: np.ndarray
-) -> bool:
+def _are_thin(scores: list[np.ndarray], sketches: list[Sketch]) -> bool:
+    """Say whether the usual smoothing would wipe out much of what the scores show."""
+    changes = [
+        (_guess(one, sketch, _SIGMA) != best_classes(one))[sketch.counted]
+        for one, sketch in zip(scores, sketches, strict=True)
+    ]
+    return bool(np.concatenate(changes).mean() > _WIPED_OUT)
+
+
+def _are_wide(student: _Student, marked: Moments, columns: Columns) -> bool:
     """Say whether the classes fill wide regions, which it takes smoothing to find."""
-    if linear_error(student.strokes, marked, np.where(steps == 1, ridges(steps), np.inf)) < 0.002:
+    sharp = np.where(columns.steps == 1, columns.ridge, np.inf)
+    is_sample = len(student.strokes.classes) > 100
+    if is_sample and linear_error(student.strokes, marked, sharp) < 0.002:
         return False  # Single pixels tell the classes apart. Smoothing could only lose small ones.
+    # A network's features tell any few places apart, however narrow the phases.
+    ridge = np.where(columns.is_network, np.inf, columns.ridge)
+    scores = student.scores(discriminants(*marked, ridge))
     for one, sketch in zip(scores, student.sketches, strict=True):
         labels = _potts(_capped_costs(one), 2.0)
         marks = sketch.marks[sketch.marks >= 0]
@@ -191,8 +204,9 @@ def _are_wide(
     return all((sketch.marks >= 0).any() for sketch in student.sketches)
 
 
-def _learn_regions(student: _Student, steps: np.ndarray) -> dict[str, Any]:
+def _learn_regions(student: _Student, columns: Columns) -> dict[str, Any]:
     """Grow each stroke's texture into a region, whose boundary the finest features place."""
+    steps = columns.steps
     textures, marked, classes = _find_textures(student)
     fine_ridge = np.where(steps <= max(STEP, steps.min()), _FINE_RIDGE, np.inf)
     equal = np.ones(len(classes))
@@ -200,14 +214,14 @@ def _learn_regions(student: _Student, steps: np.ndarray) -> dict[str, Any]:
         10 * ((marks >= 0) & (marks != np.arange(len(classes))[:, None, None]))
         for marks in textures
     ]
-    scores = student.scores(discriminants(*marked, ridges(steps)))
+    scores = student.scores(discriminants(*marked, columns.ridge))
     label_maps = [
         _potts(_capped_costs(one) + barred, 2.0)
         for one, barred in zip(scores, forbidden, strict=True)
     ]
     for round_ in range(_N_REGION_ROUNDS):
         _, means, covariance = student.moments(label_maps, marked, 0.1)
-        wide = discriminants(equal, means, covariance, ridges(steps))
+        wide = discriminants(equal, means, covariance, columns.ridge)
         fine = discriminants(equal, means, covariance, fine_ridge)
         model = {name: np.concatenate([fine[name], wide[name]], axis=-1) for name in fine}
         if round_ + 1 < _N_REGION_ROUNDS:

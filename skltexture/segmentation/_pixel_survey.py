@@ -1,12 +1,13 @@
 """A first look at the training images and their labels, which decides how to learn from them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._input.images import Picture
 from .._operators.filters import moments
 from .._operators.outliers import tame
+from .._operators.surface import surface_only
 
 _N_PIXELS = 4096  # Of each class, for its brightness.
 # Exposure is taken as shared if that tells the classes apart this many times better.
@@ -26,6 +27,8 @@ class Survey(NamedTuple):
         The whole image's mean and deviation.
     n_pixels : int
         The pixels with data.
+    n_left_out : int
+        The labelled pixels that lie on what looks like a frame or a mark.
     n_contacts, n_ends : int
         How often a labelled pixel lies beside one of another class, and beside an unlabelled one.
     """
@@ -34,26 +37,30 @@ class Survey(NamedTuple):
     brightness: np.ndarray
     exposure: tuple[float, float]
     n_pixels: int
+    n_left_out: int
     n_contacts: int
     n_ends: int
 
 
-def survey(picture: Picture, marks: np.ndarray, n_classes: int) -> Survey:
+def survey(picture: Picture, marks: np.ndarray, n_classes: int, leave_out: Any) -> Survey:
     """Look at one image, whose marks are -1 wherever it has no data."""
+    picture = surface_only(picture, leave_out)
+    n_left_out = int(np.count_nonzero(np.isnan(picture.planes[0]) & (marks >= 0)))
     grey = tame(picture.planes[0] if len(picture.planes) == 1 else picture.planes.mean(axis=0))
     counts = np.zeros(n_classes, int)
     brightness = np.zeros((n_classes, 2))
     for label in range(n_classes):
         values = grey[marks == label]
         counts[label] = len(values)
-        brightness[label] = moments(values[:: 1 + len(values) // _N_PIXELS])
+        brightness[label] = moments(values[:: 1 + len(values) // _N_PIXELS].copy())
     n_contacts = n_edges = 0
     for first, second in (marks[1:], marks[:-1]), (marks[:, 1:], marks[:, :-1]):
         is_edge = first != second
         n_edges += int(np.count_nonzero(is_edge))
         n_contacts += int(np.count_nonzero(is_edge & (first >= 0) & (second >= 0)))
     n_pixels = int(np.count_nonzero(grey == grey))
-    return Survey(counts, brightness, moments(grey), n_pixels, n_contacts, n_edges - n_contacts)
+    n_ends = n_edges - n_contacts
+    return Survey(counts, brightness, moments(grey), n_pixels, n_left_out, n_contacts, n_ends)
 
 
 def are_masks(surveys: list[Survey]) -> bool:
