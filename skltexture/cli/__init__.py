@@ -11,8 +11,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ._arguments import parse_arguments
 from ._messages import describe_error, say
+from ._parsing import parse_arguments
 
 __all__ = ["main"]
 

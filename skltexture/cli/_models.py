@@ -51,7 +51,9 @@ class Model(NamedTuple):
 
 
 def configure(estimator: Any, options: argparse.Namespace) -> Any:
-    """Apply --set."""
+    """Apply --network and --set."""
+    if getattr(options, "network", None):
+        estimator.set_params(network=options.network)
     known = [
         name
         for name, value in estimator.get_params().items()

@@ -72,6 +72,7 @@ def add_network(command: Command) -> None:
         metavar="NAME",
         nargs="?",
         const=True,
+        type=_network,
         help="also use a pretrained network: DINOv2-small, or this timm model or folder of "
         "weights. Needs the network extra",
     )
@@ -143,6 +144,16 @@ def literal(text: str) -> Any:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError):
         return text
+
+
+def _network(text: str) -> str:
+    if not Path(text).exists():
+        return text
+    if not Path(text, "config.json").is_file():
+        raise argparse.ArgumentTypeError(
+            f"{text} is no folder of weights. Put a bare --network after the images"
+        )
+    return str(Path(text).absolute())  # A saved model may be used from another folder.
 
 
 def _jobs(text: str) -> int:

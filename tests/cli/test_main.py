@@ -58,6 +58,7 @@ def test_every_command_has_help(skltexture, command):
         ("evaluate set --jobs 0", "--jobs"),
         ("evaluate set --masks absent", "no mask"),
         (f"evaluate set --plot {IMAGE}", "would replace the input"),
+        (f"classify --network set {IMAGE}", "bare --network after the images"),
         ("classify set absent.png", "absent.png: No such file"),
         ("classify set cut.png -o out.csv", "cut.png: The file cannot be read"),
         ("features set pages.tif -o out.csv", "pages.tif: The file cannot be read: it has 2 pages"),
@@ -169,3 +170,19 @@ def test_a_second_run_does_not_read_the_outputs_of_the_first(skltexture, folder,
 def test_a_users_file_with_the_name_of_an_output_is_kept(skltexture, folder):
     Path("set/maze/1.png").rename("set/maze/0_labels.png")
     assert "would replace the input" in skltexture("segment", folder, "-n", 2, "-o", folder).err
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "classify set set --network",
+        "inspect set/maze set --network",
+        "segment set --train set/maze/0.png --labels half.png --network",
+        "features set -d network -o out.csv",
+    ],
+)
+def test_a_network_without_its_extra_names_it(skltexture, folder, save, monkeypatch, arguments):
+    monkeypatch.setitem(sys.modules, "timm", None)
+    save("half.png", np.indices((56, 64))[1] < 32)
+    status, out, err = skltexture(*arguments.split())
+    assert (status, out) == (1, "") and "skltexture[network]" in err and err.count("\n") == 1
