@@ -3,7 +3,9 @@
 import argparse
 import glob
 import itertools
+import re
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -77,18 +79,24 @@ def pair_labels(files: Sequence[Path], labels: Sequence[Path]) -> list[Any]:
     for file in labels:
         file.stat()
     # A shell sorts 1.png before 10.png, but 1_mask.png after 10_mask.png.
-    folders = {file.parent for file in labels}
-    by_name = (
-        pair_files(files, min(folders), "label file") if len(folders) == 1 < len(files) else []
-    )
-    if {file for file in by_name if isinstance(file, Path)} == set(labels):
-        return by_name
-    if len(labels) != len(files):
-        raise ValueError(
-            f"There are {len(labels)} label file(s) for {len(files)} image(s). Pass one for each, "
-            "or a folder of them that are named as the images."
-        )
-    return labels
+    stems = [file.stem.removesuffix(".ome") for file in files]
+    n_images = Counter(stems)
+    by_stem: dict[str | None, list[Path]] = defaultdict(list)
+    for label in labels:
+        starts = [label.name[: gap.start()] for gap in re.finditer(r"[\W_]", label.name)]
+        by_stem[next((start for start in starts[::-1] if start in n_images), None)].append(label)
+    if len(labels) == len(files) and list(by_stem) == [None]:
+        return labels
+    for stem, own in by_stem.items():
+        if stem is None or len(own) != n_images[stem]:
+            raise ValueError(
+                f"It is unclear which image {own[-1]} belongs to. Pass one label file for each "
+                "image, named as that image or else in the same order."
+            )
+    return [
+        by_stem[stem].pop(0) if by_stem[stem] else ValueError(f"{file} has no label file.")
+        for file, stem in zip(files, stems, strict=True)
+    ]
 
 
 def split(images: Stream, count: int) -> tuple[Stream, Stream]:
@@ -121,7 +129,10 @@ def _without(files: list[Path], folder: Path, others: Sequence[Path | None]) -> 
     """Leave out of a folder's files those in the ``others``, which may lie inside it."""
     for other in filter(None, others):
         if other.resolve() == folder.resolve():
-            raise ValueError(f"The masks and labels must be apart from the images in {folder}.")
+            raise ValueError(
+                f"{folder} cannot hold both the images and their masks or labels. Move those to "
+                "another folder, or name the images and the labels by patterns such as *.tif."
+            )
         if other.resolve().is_relative_to(folder.resolve()):
             inner = folder / other.resolve().relative_to(folder.resolve())
             files = [file for file in files if not file.is_relative_to(inner)]

@@ -70,9 +70,8 @@ def _output_paths(files: list[Path], options: argparse.Namespace) -> list[Path]:
     """Name each image's labels or overlay, and after all those each one's probabilities."""
     if options.output is None:
         return []
-    paths = name_outputs(
-        files, options.output, "_overlay.png" if options.overlay else "_labels.png"
-    )
+    ending = "_overlay.png" if options.overlay else "_labels.png"
+    paths = name_outputs(files, options.output, ending)
     if options.probabilities and paths == [options.output]:
         paths.append(options.output.with_name(f"{options.output.stem}_probabilities.tif"))
     elif options.probabilities:
@@ -85,11 +84,11 @@ def _lessons(options: argparse.Namespace) -> dict[Path, Path]:
     files = list(dict.fromkeys(list_files(options.train, options, *options.labels)))
     pairs = dict(zip(files, pair_labels(files, options.labels), strict=True))
     lessons = {file: labels for file, labels in pairs.items() if isinstance(labels, Path)}
-    for problem in (labels for labels in pairs.values() if isinstance(labels, ValueError)):
-        if not lessons:
-            raise problem
-        say(f"warning: not learning from {len(pairs) - len(lessons)} image(s). {problem}")
-        break
+    problems = [labels for labels in pairs.values() if isinstance(labels, ValueError)]
+    if problems and not lessons:
+        raise problems[0]
+    if problems:
+        say(f"warning: not learning from {len(problems)} image(s). {problems[0]}")
     return lessons
 
 
@@ -109,7 +108,10 @@ def _train(images: Stream, label_files: dict[int, Path], options: argparse.Names
         labels = estimator.transform_labels(labels) if model.preprocessors else labels
         scores = cross_val_iou(classifier, model.prepare(images), labels)
         names = dict(zip(model.head.classes_, _class_names(model.head), strict=True))
-        listed = ", ".join(f"{names[label]}: {score:.1%}" for label, score in scores.items())
+        listed = ", ".join(
+            f"{names[label]}: " + ("untested" if np.isnan(score) else f"{score:.1%}")
+            for label, score in scores.items()
+        )
         say(f"held-out IoU of each class, from {len(images)} images: {listed}")
     return estimator
 
@@ -130,9 +132,8 @@ def _segment(
     if options.probabilities:
         probabilities = model.call("predict_proba", image)[0]
         write_channels(np.moveaxis(probabilities, 2, 0), drafts[1])
-        labels = np.where(
-            np.isnan(probabilities[..., 0]), -1, classes[probabilities.argmax(axis=2)]
-        )
+        labels = classes[probabilities.argmax(axis=2)].astype(np.int32)
+        labels[np.isnan(probabilities[..., 0])] = -1
     else:
         labels = _predict(model, image, options)
     if drafts and options.overlay:

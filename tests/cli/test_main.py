@@ -185,4 +185,4 @@ def test_a_network_without_its_extra_names_it(skltexture, folder, save, monkeypa
     monkeypatch.setitem(sys.modules, "timm", None)
     save("half.png", np.indices((56, 64))[1] < 32)
     status, out, err = skltexture(*arguments.split())
-    assert (status, out) == (1, "") and "skltexture[network]" in err and err.count("\n") == 1
+    assert (status, out) == (1, "") and "network extra" in err and err.count("\n") == 1

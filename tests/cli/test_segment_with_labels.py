@@ -60,8 +60,8 @@ def test_painted_classes_keep_their_colors_through_a_saved_model(skltexture, sav
 
 def test_label_files_go_by_name_before_order(skltexture, save):
     save("train/10.png", np.asarray(Image.open("train/10.png"))[:, ::-1])
-    files = save("labels/10_mask.png", TRUTH[:, ::-1]), save("labels/1_mask.png", TRUTH)
-    arguments = "--train", "train", "--labels", *files, "-o", "a.png"
+    files = save("train/10_drawn.png", TRUTH[:, ::-1]), save("train/1_drawn.png", TRUTH)
+    arguments = "--train", "train/1.png", "train/10.png", "--labels", *files, "-o", "a.png"
     assert skltexture("segment", "new.png", *arguments).status == 0
     assert np.mean(np.asarray(Image.open("a.png")) == TRUTH) > 0.95
 
@@ -91,3 +91,10 @@ def test_no_data_is_not_taken_for_the_class_255(skltexture, save):
 def test_labels_follow_the_crop_and_scale_in_python():
     model = Preprocessed(PixelClassifier(), crop=(0, 0, 30, 0), scale=0.8)
     assert model.fit(["train/1.png"], [TRUTH]).score(["new.png"], [TRUTH]) > 0.85
+
+
+def test_a_class_in_one_image_alone_cannot_be_tested(skltexture, save):
+    save("a.png", STROKES * (STROKES == 1)), save("b.png", STROKES * (STROKES == 2))
+    arguments = "--train", "train", "--labels", "a.png", "b.png", "--unlabeled", 0
+    outcome = skltexture("segment", "new.png", *arguments)
+    assert outcome.rows and "1: untested, 2: untested" in outcome.err
