@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from .._running.stream import Stream
 from ._arguments import DESCRIPTORS
 from ._bad_files import BadFiles
 from ._inputs import files_behind, list_classes, list_files, open_images, pair_labels, split
+from ._messages import say
 from ._models import (
     Model,
     check_save,
@@ -71,17 +71,20 @@ def _fit(images: Stream, labels: Any, options: argparse.Namespace, bad: BadFiles
     descriptor = configure(descriptor[:-1] if is_classifier(descriptor) else descriptor, options)
     if getattr(descriptor, "_makes_images", False):
         raise ValueError("With these settings the descriptor makes images, not a table.")
-    if learns(descriptor) and labels is None and not options.save:
-        warnings.warn(
-            f"{options.descriptor} has learnt from these images, so its features compare only "
-            "within this table. Pass --fit-on to learn from training images alone.",
-            stacklevel=2,
-        )
+    # All that a network learns is its scale.
+    is_fixed = options.descriptor == "network" and descriptor.scale != "auto"
+    warns = learns(descriptor) and not (is_fixed or options.fit_on or options.save)
     descriptor = with_preprocessing(descriptor, options)
-    return bad.attempt(
+    bad.attempt(
         lambda good: descriptor.fit(good, None if labels is None else labels[good.positions]),
         images,
     )
+    if warns:
+        say(
+            f"warning: {options.descriptor} has learnt from these images, so its features compare "
+            "only within this table. Pass --fit-on to learn from training images alone."
+        )
+    return descriptor
 
 
 def _describe(model: Model, images: Stream) -> np.ndarray:
