@@ -272,9 +272,10 @@ def test_what_cannot_be_keyed_is_not_cached(gravel, tmp_path, mine):
 
 
 def test_all_our_steps_have_keys():
+    skipped = "Descriptor", "NetworkFeatures"  # A network has a key once it has its weights.
     for name in skltexture.__all__:
         kind = getattr(skltexture, name)
-        if isinstance(kind, type) and issubclass(kind, ImageTransformer) and name != "Descriptor":
+        if isinstance(kind, type) and issubclass(kind, ImageTransformer) and name not in skipped:
             assert keys.step_key(None, kind()) == keys.step_key(None, kind()) is not None
 
 

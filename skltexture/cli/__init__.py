@@ -1,6 +1,7 @@
 """The ``skltexture`` command. Each subcommand is a module with a ``run(options)`` function."""
 
 import contextlib
+import functools
 import importlib
 import io
 import logging
@@ -11,7 +12,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from ._messages import describe_error, say
+from ._messages import current_image, describe_error, say
 from ._parsing import parse_arguments
 
 __all__ = ["main"]
@@ -25,7 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     options = parse_arguments(arguments)
     try:
         with contextlib.ExitStack() as undo, warnings.catch_warnings():
-            warnings.showwarning = _show_warning
+            warnings.showwarning = functools.partial(_show_warning, set())
+            # Python would show a warning only for the first image that has it.
+            warnings.filterwarnings("always", category=UserWarning, append=True)
             warnings.filterwarnings("ignore", "Image size")  # Pillow's limit is below ours.
             # Being killed then cleans up as Ctrl-C does.
             previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -69,5 +72,9 @@ def _give_up_on_broken_streams() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    say(f"warning: {message}")
+def _show_warning(shown: set[str], message: Warning | str, *_: Any, **__: Any) -> None:
+    """Say each warning once, with the name of the image that it is about."""
+    line = ": ".join(filter(None, ["warning", current_image.get(), str(message)]))
+    if line not in shown:
+        shown.add(line)
+        say(line)

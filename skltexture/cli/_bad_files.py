@@ -11,7 +11,7 @@ from .._input.images import item_name
 from .._running.stream import BadImagesError, Stream
 from .._running.workers import in_order
 from ..preprocessing import ImagePreprocessor
-from ._messages import describe_error, say
+from ._messages import current_image, describe_error, say
 
 Result = TypeVar("Result")
 
@@ -103,25 +103,28 @@ class BadFiles:
         """Return each good image's result by its position, from a job that takes one."""
         images = self.good(images)
         quiet = images.but(verbose=0, n_jobs=None if len(images) > 1 else images.n_jobs)
+        names = list(map(item_name, images.items, images.positions))
 
         def one(index: int) -> tuple[Any, str | None]:
+            token = current_image.set(names[index])
             try:
                 return job(quiet.take([index])), None
             except BadImagesError as error:
                 return None, " ".join(map(describe_error, error.problems.values()))
             except (ValueError, FileNotFoundError) as error:
                 return None, describe_error(error)
+            finally:
+                current_image.reset(token)
 
         results: dict[int, Result] = {}
         tasks = ((index,) for index in range(len(images)))
         n_jobs = images.n_jobs if len(images) > 1 else 1
         with _progress(images) as bar, in_order(one, tasks, n_jobs) as outcomes:
             for index, (result, problem) in enumerate(outcomes):
-                position = images.positions[index]
                 if problem is None:
-                    results[position] = result
+                    results[images.positions[index]] = result
                 else:
-                    self.note(item_name(images.items[index], position), ValueError(problem))
+                    self.note(names[index], ValueError(problem))
                 bar.update()
         self.good(images)
         return results

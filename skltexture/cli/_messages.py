@@ -1,7 +1,11 @@
 """What the commands say on stderr, one line at a time."""
 
 import contextlib
+import contextvars
 import sys
+
+# The name of the one image that this thread is working on, if any.
+current_image: contextvars.ContextVar[str | None] = contextvars.ContextVar("image", default=None)
 
 
 def say(message: str) -> None:

@@ -154,7 +154,7 @@ def _predict(model: Model, image: Stream, options: argparse.Namespace) -> np.nda
 
 
 def _classes(head: Any) -> np.ndarray:
-    return head.classes_ if hasattr(head, "classes_") else np.arange(head.n_segments_)
+    return head.classes_ if hasattr(head, "classes_") else np.unique(head.center_labels_)
 
 
 def _class_names(head: Any) -> list[str]:

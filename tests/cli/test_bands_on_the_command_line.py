@@ -52,7 +52,7 @@ def test_decompose(skltexture):
     assert skltexture("decompose", "new.tif", "-o", "a.png").rows == rows
 
 
-@pytest.mark.parametrize("how", ["--train both.tif --labels labels.png"])
+@pytest.mark.parametrize("how", ["-n 2", "--train both.tif --labels labels.png"])
 def test_segment(skltexture, how):
     assert skltexture("segment", "both.tif", *how.split(), "-o", ".", "--overlay").rows
     skltexture("segment", "both.tif", *how.split(), "-o", "a.png")

@@ -176,7 +176,7 @@ def test_a_users_file_with_the_name_of_an_output_is_kept(skltexture, folder):
     "arguments",
     [
         "classify set set --network",
-        "inspect set/maze set --network",
+        "inspect set set --network",
         "segment set --train set/maze/0.png --labels half.png --network",
         "features set -d network -o out.csv",
     ],

@@ -1,5 +1,6 @@
 """--save and --model, from the command line to Python and back."""
 
+import warnings
 from pathlib import Path
 
 import joblib
@@ -100,3 +101,29 @@ def test_a_wrong_model_is_one_line(skltexture, folder, arguments, message):
     status, out, err = skltexture(*arguments.split())
     assert status in (1, 2) and out == ""
     assert err.startswith("skltexture: error: ") and err.count("\n") == 1 and message in err
+
+
+def test_a_segmenter_from_scribbles_keeps_its_classes(skltexture, folder, save):
+    image = np.hstack([Image.open(f"set/{kind}/0.png") for kind in ("sand", "stripes")])
+    scribbles = np.full(image.shape, -1)
+    scribbles[10:46, 20:30] = 3
+    scribbles[10:46, 90:100] = 7
+    joblib.dump(library.TextureSegmenter().fit(image, scribbles), "a.joblib")
+    rows = skltexture("segment", save("a.png", image), "--model", "a.joblib").rows
+    assert [row["segment"] for row in rows] == ["3", "7"]
+    assert sum(int(row["pixels"]) for row in rows) == image.size
+
+
+def test_a_warning_names_each_image_that_it_is_about(skltexture, folder, monkeypatch):
+    predict = library.TextureSegmenter.predict
+
+    def warn_twice(self, image):
+        for _ in range(2):
+            warnings.warn("It is odd.", stacklevel=1)
+        return predict(self, image)
+
+    monkeypatch.setattr(library.TextureSegmenter, "predict", warn_twice)
+    lines = skltexture("segment", folder, "-n", 3).err.splitlines()
+    assert sorted(lines) == sorted(
+        f"skltexture: warning: {file}: It is odd." for file in folder.glob("*/*")
+    )
