@@ -12,6 +12,7 @@ import numpy as np
 from scipy import linalg
 from scipy.sparse import coo_array, csgraph
 from scipy.special import log_softmax, logsumexp, softmax
+from sklearn.metrics import euclidean_distances
 
 from .._input.images import Picture
 from .._input.units import black_level
@@ -32,24 +33,24 @@ class _Test(NamedTuple):
     columns: list[int]  # Of `read_cues`.
     effect: float  # The prior variance of a real difference, over that of its estimate.
     doubt: float
-    doubt_per_margin: float  # Texture that partly tells the pair apart speaks against a cue.
+    doubt_per_gap: float  # Textures that differ speak against a cue: see `_texture_gap`.
     doubt_per_log_pairs: float  # Among many confused pairs, some differ by accident.
 
 
 # The doubts were set so that accidents cost KTH-TIPS2-a under a point on turned or darkened tests.
 _TESTS = (
-    _Test("brightness", [0], 30, 0, 6, 1),
-    _Test("direction", [1, 2], 100, 2.5, 14, 2.3),
-    _Test("direction", [3, 4], 100, 4, 14, 2.3),  # Of a weave or a grid, which has two.
+    _Test("brightness", [0], 30, 0, 3, 1),
+    _Test("direction", [1, 2], 100, 1.5, 20, 1.5),
+    _Test("direction", [3, 4], 100, 3, 20, 1.5),  # Of a weave or a grid, which has two.
 )
 _CONFUSED = 0.4  # The held-out margin of a pair's scores. It is 1 for classes that are far apart.
 _RIVALS = 0.35  # A pair is one among all whose margins are no more than this above its own.
 _MAX_PAIRS = 50
+_MAX_IMAGES = 40  # Of a pair, whose views are compared.
 _NOISE = 0.1  # No reading is taken to be steadier than this, unless many images show it.
 _ISOTROPIC = 0.2  # Agreement of directions well above this counts as full, so only angles matter.
 _ZOOM_DOUBT = 3.4  # In standard errors.
 _ZOOM_DOUBT_PER_LOG_PAIRS = 0.7
-_ZOOM_IMAGES = 40
 _ZOOM_RIDGE = 0.02
 _TEXTURE_SHARE = 0.3  # How much texture still counts within a pair that has a cue.
 _TAILS = 4  # Degrees of freedom. An image far from both classes gets no strong verdict.
@@ -75,18 +76,20 @@ def find_rules(training: Training, trial: Trial, scaler: BlockScaler) -> list[Ru
     rules = []
     doubted = []
     for pair in pairs[np.argsort(margins[*pairs.T])[:_MAX_PAIRS]].tolist():
-        margin = margins[*pair]
-        log_pairs = math.log(np.count_nonzero(margins[*pairs.T] < margin + _RIVALS))
+        log_pairs = math.log(np.count_nonzero(margins[*pairs.T] < margins[*pair] + _RIVALS))
+        images = training.viewed[np.isin(training.classes[training.viewed], pair)]
+        images = images[sample_evenly(training.classes[images], _MAX_IMAGES)]
+        gap = max(_texture_gap(training, images, scaler), 0)
         candidates = []
         for test in _TESTS:
             evidence, rule = _compare(training, pair, test)
-            doubt = max(test.doubt + test.doubt_per_margin * max(margin, -0.1), 0)
+            doubt = test.doubt + test.doubt_per_gap * gap
             candidates.append((evidence - doubt - test.doubt_per_log_pairs * log_pairs, rule))
-            if evidence > (test.doubt + doubt) / 2:
+            if evidence > doubt:
                 doubted.append(rule)
         odds, rule = max(candidates, key=lambda candidate: candidate[0])
         if odds <= 0:
-            errors, rule = _compare_scale(training, pair, scaler)
+            errors, rule = _compare_scale(training, pair, images, scaler)
             odds = errors - _ZOOM_DOUBT - _ZOOM_DOUBT_PER_LOG_PAIRS * log_pairs
         if odds > 0:
             rules.append(rule)
@@ -135,6 +138,23 @@ def _margins(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
     return (leads + leads.T) / 2
 
 
+def _texture_gap(training: Training, images: np.ndarray, scaler: BlockScaler) -> float:
+    """Return the mean log squared distance between two classes' images, less that within them.
+
+    A distance is to the other image's nearest view. The gap is near 0 for classes of one texture,
+    and above 0.2 for nearly all the materials of KTH-TIPS2-a that cross-validation confuses.
+    """
+    views = (training.rows_of(images, view) for view in range(len(training.views)))
+    rows = scaler.transform(training.table[np.concatenate([images, *views])])
+    squares = euclidean_distances(rows[: len(images)], rows, squared=True)
+    logs = np.log(squares.reshape(len(images), -1, len(images)).min(axis=1) + 1e-6)
+    classes = training.classes[images]
+    groups = training.groups[images]
+    is_between = classes[:, None] != classes
+    is_within = ~is_between & (groups[:, None] != groups)
+    return float(logs[is_between].mean() - logs[is_within].mean()) if is_within.any() else 0.0
+
+
 def _compare(training: Training, pair: list[int], test: _Test) -> tuple[float, Rule]:
     """Return the log Bayes factor for two means against one, under Zellner's g-prior."""
     readings = training.readings()[:, test.columns]
@@ -159,7 +179,9 @@ def _compare(training: Training, pair: list[int], test: _Test) -> tuple[float, R
     return evidence, rule | {"centers": centers, "variance": variance}
 
 
-def _compare_scale(training: Training, pair: list[int], scaler: BlockScaler) -> tuple[float, Rule]:
+def _compare_scale(
+    training: Training, pair: list[int], images: np.ndarray, scaler: BlockScaler
+) -> tuple[float, Rule]:
     """Return the gap in scale between two classes, in standard errors, and a rule to measure it.
 
     The zoomed views show how the features change with scale. A linear model of the log zoom is
@@ -171,8 +193,6 @@ def _compare_scale(training: Training, pair: list[int], scaler: BlockScaler) -> 
         if view.stretch == 1 and 0.6 < view.zoom < 1.6
     ]
     zooms = np.log([1] + [training.views[index].zoom for index in views])
-    images = training.viewed[np.isin(training.classes[training.viewed], pair)]
-    images = images[sample_evenly(training.classes[images], _ZOOM_IMAGES)]
     if not zooms.any() or len(images) < 4:
         return 0, {}
     rows = np.concatenate([images, *(training.rows_of(images, view) for view in views)])

@@ -26,7 +26,7 @@ _DEVIATIONS = 1.9  # Below the mean of held-out scores. That left 5% of new imag
 _USUAL_DEVIATION = 0.5
 _USUAL_SPREAD = 0.5  # Of a class, as a share of the spread of all.
 _USUAL_OFFSET = -0.3  # With one image per class, when nothing can be held out.
-_FADE = 0.2  # Each step of this size past the offset leaves 1 / e of the probabilities' contrast.
+_FADE = 0.3  # This far short of the offset, probabilities keep 1 / e of their contrast.
 
 
 def form_of(picture: Picture) -> tuple[tuple[int, ...], bool]:
@@ -105,7 +105,7 @@ def familiarity(
 
 def flatten(probabilities: np.ndarray, shortfalls: np.ndarray) -> np.ndarray:
     """Even out probabilities as familiarity falls short of the offset. Their order stays."""
-    kept = np.exp(-(shortfalls / _FADE).clip(0, 10))[:, None]
+    kept = np.exp(-((shortfalls / _FADE).clip(0, 3) ** 2))[:, None]
     return kept * probabilities + (1 - kept) / probabilities.shape[1]
 
 

@@ -54,7 +54,9 @@ def usual_levels(levels: np.ndarray) -> tuple[dict[str, float], float]:
             break
     usual = {
         "lowest": float(lows.min()),
+        "dim": float(np.quantile(medians, 0.15)),
         "typical": float(np.median(medians)),
+        "bright": float(np.quantile(medians, 0.85)),
         "brightest": float(medians.max()),
         "white": _white(highs.max()),
         "spread": float(np.median(spreads)),

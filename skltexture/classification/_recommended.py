@@ -215,7 +215,7 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
 
         self.leave_out_ = tuple(self.leave_out)
         self.levels_, raised_from = usual_levels(grey_levels(images))
-        surfaces = self._surfaces(images, raised_from)
+        surfaces = images.then(SurfaceStep(self.leave_out_, self.levels_["typical"], raised_from))
         features = self._step("features")
         training = self._describe(features, surfaces, names, classes, groups, weights[used])
         scaler = make_scaler(features, self.block_weights, self.squeeze)
@@ -299,12 +299,6 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
             raise ValueError(f"views must be a list of AlteredView, got {self.views!r}.")
         for view in views:
             view._check_params()
-
-    def _surfaces(self, images: Stream, raised_from: float = np.inf) -> Stream:
-        """Queue the step that leaves out what is not the surface, and any offset."""
-        # With no offset the step is the same for any training images, so folds share a cache.
-        typical = self.levels_["typical"] if raised_from < np.inf else 0
-        return images.then(SurfaceStep(self.leave_out_, typical, raised_from))
 
     def _describe(
         self,
@@ -409,16 +403,18 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     def _answer(self, images: Stream) -> tuple[np.ndarray, np.ndarray]:
         """Return the probabilities before any flattening, and the familiarities."""
-        probabilities, scores = self._judge_images(self._surfaces(images))
+        probabilities, scores = self._judge_images(images.then(SurfaceStep(self.leave_out_)))
         if self.levels_ is None:
             return probabilities, scores
         odds = offset_odds(grey_levels(images), self.levels_)
         suspects = np.flatnonzero(odds > -np.inf)
-        if len(suspects):  # They are read without an offset too, and the likelier reading stands.
-            others, other_scores = self._judge_images(
-                self._surfaces(images.take(suspects), -np.inf)
-            )
-            is_better = other_scores + odds[suspects] > scores[suspects]
+        # The offset is unknown, so these are read at three levels too. The likeliest reading wins.
+        best = scores[suspects] - odds[suspects]
+        for level in ("typical", "dim", "bright") if len(suspects) else ():
+            step = SurfaceStep(self.leave_out_, self.levels_[level], -np.inf)
+            others, other_scores = self._judge_images(images.take(suspects).then(step))
+            is_better = other_scores > best
+            best = np.maximum(best, other_scores)
             probabilities[suspects[is_better]] = others[is_better]
             scores[suspects[is_better]] = other_scores[is_better]
         return probabilities, scores

@@ -60,7 +60,8 @@ class SurfaceStep:
 
     def __init__(self, kinds: Sequence[str], typical: float = 0, raised_from: float = np.inf):
         self.kinds = tuple(kinds)
-        self.typical = typical
+        # With no offset the step is the same for any training images, so folds share a cache.
+        self.typical = typical if raised_from < np.inf else 0
         self.raised_from = raised_from
 
     def _apply(self, item: Any) -> np.ndarray:
