@@ -12,18 +12,21 @@ class NearestPatch:
     """DINOv2's last tokens as in AnomalyDINO, or ResNet's middle stages as in PatchCore.
 
     Images are seen at their own size. ``remember`` keeps each image's patches for further draws.
+    ``thinning`` keeps only every so many good patches, which costs what a coreset of them does.
     """
 
-    def __init__(self, name, remember=False):
+    def __init__(self, name, remember=False, thinning=1):
         torch.set_num_threads(1)
         self.is_vit = name == "DINOv2-small"
         options = {"features_only": True, "out_indices": (2, 3)}
         options = {"dynamic_img_size": True} if self.is_vit else options
         self.model = timm.create_model(MODELS[name], pretrained=True, **options).eval()
         self.known = {} if remember else None
+        self.thinning = thinning
 
     def fit(self, images):
         self.bank = torch.cat([self.patches(image).flatten(1) for image in images], dim=1)
+        self.bank = self.bank[:, :: self.thinning].contiguous()
         return self
 
     def defect_maps(self, images):

@@ -61,7 +61,7 @@ def main():
     if parser.parse_args().peers:
         from .defects_peers import MODELS, NearestPatch
 
-        peers = {name: NearestPatch(name) for name in MODELS}
+        peers = {name: NearestPatch(name, thinning=10) for name in MODELS}
     print_table(["Image", "Job", "ms", *peers], speed_rows(peers.values()))
 
     images = textures(1000, (128, 128))
