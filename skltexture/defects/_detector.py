@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._checks import check_flag, check_real
 from .._input.images import Picture
+from .._operators.holes import bounding_box
 from .._operators.tiling import crop, spread
 from .._running.stream import Stream, as_stream, gather_images, start_stream
 from .._stored import Stored
@@ -45,6 +46,8 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
     network : bool, str, path or NetworkFeatures, optional
         True, a timm model's name or a folder of weights adds a pretrained network's distance to
         the nearest good patch. It needs the ``network`` extra, and takes some 60 times as long.
+    random_state : int, RandomState or None, default=0
+        Seeds the projection of ``features`` that have over 64 dimensions. Nothing else is random.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
@@ -81,6 +84,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         *,
         false_alarm_rate: float = 0.05,
         network: Any = None,
+        random_state: Any = 0,
         n_jobs: int | None = None,
         memory: Any = None,
         verbose: int = 0,
@@ -88,6 +92,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         self.features = features
         self.false_alarm_rate = false_alarm_rate
         self.network = network
+        self.random_state = random_state
         self.n_jobs = n_jobs
         self.memory = memory
         self.verbose = verbose
@@ -211,10 +216,10 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         chosen = spread(len(images), _IMAGES_LEARNT)
         others = sorted(set(range(len(images))) - set(chosen))
         network = NetworkFeatures._from_parameter(self.network)
-        self.sources_ = fit_sources(images.take(chosen), self.features, network, self.memory)
+        options = self.features, network, self.memory, self.random_state
+        self.sources_ = fit_sources(images.take(chosen), *options)
         self.model_, peaks, excess = learn(images.take(chosen), self.sources_)
         self._set_threshold(peaks)
-        self.model_["frame_score"] = 4 * max(self.threshold_, float(np.median(peaks)))
         scores = np.empty(len(images))
         scores[chosen] = np.maximum(peaks, self._frame_score(excess))
         if others:
@@ -229,7 +234,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
 
     def _frame_score(self, excess: Any) -> Any:
         """Score a frame by its distance in limits. Within the limit, it adds nothing."""
-        return np.where(excess > 1, self.model_["frame_score"] * excess, 0)
+        return np.where(excess > 1, 5 * self.threshold_ * excess, 0)
 
     def _scores(self, picture: Picture) -> Scores:
         model = self.model_
@@ -270,6 +275,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
 
 def _quarters(picture: Picture) -> Stream:
     """Cut a lone image into parts, so that each can be scored by a model of the others."""
+    picture = crop(picture, bounding_box(~np.isnan(picture.planes[0])))
     picture.require_size(2 * MIN_SIDE)
     rows, columns = (
         [slice(0, length // 2), slice(length // 2, length)] for length in picture.planes.shape[1:]

@@ -213,7 +213,7 @@ def _whole_patches(has_data: np.ndarray | None, octave: int) -> np.ndarray | Non
     share = has_data.astype(np.float32)
     for _ in range(octave):
         share = halve(share)
-    return ndimage.minimum_filter(share > 0.75, SIZE)[2:-2, 2:-2]
+    return ndimage.minimum_filter(share > 0.85, SIZE)[2:-2, 2:-2]
 
 
 def _clear_of_holes(has_data: np.ndarray | None) -> np.ndarray | None:

@@ -39,9 +39,7 @@ class Signature(NamedTuple):
     n_cells: int  # How many cells it rests on.
 
 
-def signature(
-    picture: Picture, mixtures: list[tuple[np.ndarray, ...]], tints: np.ndarray
-) -> Signature:
+def signature(picture: Picture, mixtures: list[list[np.ndarray]], tints: np.ndarray) -> Signature:
     """Summarize the maps of `DefectFeatures`."""
     cells = sample_cells(~np.isnan(sum(maps[0] for maps in mixtures[0])), _N_CELLS)
     picked = cells if len(cells) else np.zeros(1, int)
@@ -114,7 +112,7 @@ def frame_distances(one: Signature, model: dict[str, Any]) -> np.ndarray:
         explained = model[name]["explained"] @ offset
         distances.append(np.sqrt(max(offset @ offset - explained @ explained, 0) / len(offset)))
     distances.append((one.dtype == model["dtype"]) * max(model["level"] - one.level, 0) / _DARKEST)
-    return np.array(distances) * one.n_cells / (one.n_cells + 32)  # Few cells prove little.
+    return np.array(distances) * min(one.n_cells / 320, 0.85) ** 0.5  # Few cells prove little.
 
 
 def frame_limits(held_out: np.ndarray) -> np.ndarray:

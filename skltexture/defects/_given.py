@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils import check_random_state
 
 from .._input.images import Picture
 from .._operators.tiling import spread
@@ -16,7 +17,7 @@ _MAX_DEPTH = 64
 _TOKEN = 14  # Pixels in a side of DINOv2's patches, and about those of other networks.
 
 
-def fit_given(images: Stream, features: Any, memory: Any) -> dict[str, Any]:
+def fit_given(images: Stream, features: Any, memory: Any, seed: Any) -> dict[str, Any]:
     """Fit the user's features, and a projection that scales them alike and mixes many into few."""
     if not isinstance(features, LocalFeatures):
         features = LocalFeatures(features, window=16, stride=8, statistics="image")
@@ -28,7 +29,7 @@ def fit_given(images: Stream, features: Any, memory: Any) -> dict[str, Any]:
     gains = 1 / np.maximum(deviations, 0.4 * np.median(varying) if len(varying) else 1)
     mixtures = np.eye(len(gains))
     if len(gains) > _MAX_DEPTH:  # Principal components would drop just what good images lack.
-        mixtures = np.random.RandomState(0).normal(0, len(gains) ** -0.5, (_MAX_DEPTH, len(gains)))
+        mixtures = check_random_state(seed).normal(0, len(gains) ** -0.5, (_MAX_DEPTH, len(gains)))
     return {"local": local, "projection": (mixtures * gains).astype(np.float32)}
 
 

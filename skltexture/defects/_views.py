@@ -68,14 +68,16 @@ def grid_shape(picture: Picture) -> tuple[int, ...]:
     return tuple(-(-length // STEP) for length in picture.planes.shape[1:])
 
 
-def fit_sources(images: Stream, features: Any, network: Any = None, memory: Any = None) -> Sources:
+def fit_sources(
+    images: Stream, features: Any, network: Any = None, memory: Any = None, seed: Any = 0
+) -> Sources:
     """Fit our own descriptor, and the user's features and network if there are any."""
     own = LocalFeatures(DefectFeatures(), window=STEP, stride=STEP, statistics="image")
     sources: Sources = {"own": own.fit(images)}
     if len(images) > 1:
         sources["fixtures"] = learn_fixtures(images)
     if features is not None:
-        sources["given"] = fit_given(images, features, memory)
+        sources["given"] = fit_given(images, features, memory, seed)
     if network is not None:
         sources["network"] = fit_network(images, network, memory)
     return sources
@@ -84,15 +86,14 @@ def fit_sources(images: Stream, features: Any, network: Any = None, memory: Any 
 def views_of(picture: Picture, sources: Sources) -> Iterator[View]:
     """Yield the tiles that have data. The user's features replace our own for texture."""
     shape = picture.planes.shape[1:]
+    is_inspected = False
     for tile in split(shape, _MARGIN, _ALIGNMENT):
         part = crop(picture, tile.outer)
         if "fixtures" in sources:
             part = without_fixtures(part, tile.outer, shape, sources["fixtures"])
         if part.has_holes and np.isnan(part.planes[:, *tile.inner_of_outer]).any(axis=0).all():
             continue
-        _, maps = next(sources["own"].map_tiles(part, side=MAX_SIDE))
-        *texture, tone, tints = (one.values for one in maps)
-        mixtures = list(zip(*[iter(texture)] * MAPS_PER_MIXTURE, strict=True))
+        mixtures, tone, tints = _own_maps(sources["own"], part)
         tables = [_table(tints - _typical(tints) if tints.any() else tints, 0.004, 32)]
         cues = _tone_cues(tone)
         if "given" in sources:
@@ -102,6 +103,7 @@ def views_of(picture: Picture, sources: Sources) -> Iterator[View]:
                 _add_texture(mixture, tables, cues)
         if "network" in sources:
             tables.append(_network_table(sources["network"], part))
+        is_inspected |= tables[1].counted.any()
         yield View(
             tables,
             cues,
@@ -111,6 +113,20 @@ def views_of(picture: Picture, sources: Sources) -> Iterator[View]:
             _in_cells(tile.inner),
             grid_shape(picture),
         )
+    if not is_inspected:
+        raise ValueError("Its data is too sparse or too narrow to inspect. Mask fewer pixels.")
+
+
+def _own_maps(own: LocalFeatures, part: Picture) -> tuple[list[Any], np.ndarray, np.ndarray]:
+    """Return each mixture's maps, the tone and the tints. Each band's stack has all of those."""
+    maps = [one.values for one in next(own.map_tiles(part, side=MAX_SIDE))[1]]
+    stacks = _batches(maps, len(maps) // part.n_bands)
+    mixtures = [one for stack in stacks for one in _batches(stack[:-2], MAPS_PER_MIXTURE)]
+    return mixtures, stacks[0][-2], np.concatenate([stack[-1] for stack in stacks])
+
+
+def _batches(maps: list[np.ndarray], size: int) -> list[list[np.ndarray]]:
+    return [maps[start : start + size] for start in range(0, len(maps), size)]
 
 
 def _in_cells(box: Box) -> Any:
@@ -129,7 +145,7 @@ def _table(values: np.ndarray, *settings: Any) -> Table:
     return Table(zero_holes(values), ~np.isnan(values[0]), *settings)
 
 
-def _add_texture(maps: tuple[np.ndarray, ...], tables: list[Table], cues: list[Cue]) -> None:
+def _add_texture(maps: list[np.ndarray], tables: list[Table], cues: list[Cue]) -> None:
     energies, half, quarter, lines = maps
     # Each template is measured against its own median, which focus and noise shift.
     typical = _typical(energies[:-1])

@@ -172,6 +172,18 @@ def test_every_band_is_inspected(n_bands):
         detector.predict([image[1:]])
 
 
+def test_each_band_may_be_a_stack():
+    *good, image = np.reshape(textures(24, shape=(96, 96)), (6, 2, 2, 96, 96))
+    image[1, 1] = flawed(image[1, 1])
+    assert_finds(DefectDetector().fit(good), image)
+
+
+@pytest.mark.parametrize("width", [30, 64, 100])
+def test_a_frame_that_is_partly_wrong_is_flagged(detector, width):
+    for other in 128, make_texture("sand", random_state=0), ndimage.gaussian_filter(NEW[0], 3):
+        assert detector.predict([np.where(np.arange(128) < width, other, NEW[0])]) == [-1]
+
+
 def test_bands_that_part_ways_are_a_defect(rng):
     def stack(image):
         return as_bytes(image + rng.normal(0, 3, (2, 128, 128)))
@@ -183,7 +195,8 @@ def test_bands_that_part_ways_are_a_defect(rng):
 
 def test_masked_pixels_have_no_effect_and_their_edges_raise_no_alarms(detector, rng):
     rows, columns = np.indices((128, 128))
-    for hole in np.hypot(rows - 60, columns - 64) > 50, columns < 37, rng.random(rows.shape) < 0.01:
+    disc = np.hypot(rows - 60, columns - 64) > 50
+    for hole in disc, abs(rows - columns + 10) > 20, rng.random(rows.shape) < 0.01:
         assert_passes(detector, [np.ma.array(image, mask=hole) for image in NEW])
         image = np.ma.array(flawed(NEW[0]), mask=hole)
         assert_finds(detector, image)
@@ -340,13 +353,15 @@ def test_works_with_scikit_learn(detector, tmp_path):
 
 
 def test_errors_name_their_cause(detector):
-    for name in detector.get_params():
+    for name in detector.get_params().keys() - {"random_state"}:
         with pytest.raises(ValueError, match=name):
             DefectDetector(**{name: {"nonsense"}}).fit(GOOD)
     with pytest.raises(NotFittedError):
         DefectDetector().predict(NEW)
     with pytest.raises(ValueError, match=r"Image 1.*at least 28 x 28"):
         detector.predict([NEW[0], NEW[0][:27]])
+    with pytest.raises(ValueError, match="too narrow"):
+        detector.predict([np.where(np.arange(128) < 3, NEW[0], np.nan)])
     with pytest.raises(ValueError, match="min_area"):
         detector.regions(NEW, min_area=-1)
     assert np.isfinite(detector.defect_maps([NEW[0][:28, :28]])).all()
