@@ -26,6 +26,7 @@ _MAX_TEXTURED_BANDS = 12  # Of more bands, this many principal components get te
 _N_SPECTRA = 4000  # Pixels per image, for the means and the bands' covariance.
 _LOPSIDED = 1.0  # In nats. An image whose shares of the kinds of block differ more lacks a phase.
 _FITS = 0.3  # Exposures that fit this well are equally good. Both are from crops of micrographs.
+_LARGE = 2**22  # A larger image is measured on a sample of this many pixels.
 _LIMIT = 10  # In deviations. Nothing brighter or darker can swamp its surroundings.
 _DARK = 0.1  # Added before a colour's logarithm, in mean brightnesses: shadows have no hue.
 
@@ -115,7 +116,7 @@ class PixelFeatures(Descriptor):
         self.reference_ = learn_reference([np.hstack(blocks)] if is_shared else list(blocks))
         self.color_ = any(colors)
 
-        self.size_ = min(sizes)
+        self.size_ = min(*sizes, _LARGE)
         self.white_ = whites[0]
         matches = [match_exposure(one, self.reference_)[:2] for one in blocks]
         self.exposures_ = np.array([(1.0, 0.0)] * len(blocks) if is_shared else matches)

@@ -22,8 +22,10 @@ from ..descriptors import LocalFeatures, NetworkFeatures, PixelFeatures
 from ._pixel_estimator import estimator_probabilities, learn_estimator
 from ._pixel_masks import context_maps, learn_stage, mask_probabilities
 from ._pixel_models import Columns, Model, Sample, best_classes
+from ._pixel_phases import learn_from_strokes, phase_probabilities
 from ._pixel_pieces import choose_pixels, count_places, piece_marks, pieces
-from ._pixel_strokes import Sketch, learn_from_strokes, phase_probabilities, region_probabilities
+from ._pixel_regions import region_probabilities
+from ._pixel_student import Sketch
 from ._pixel_survey import Survey, are_masks, is_exposure_shared, survey
 from ._scoring import (
     Overlaps,
@@ -64,7 +66,7 @@ class PixelClassifier(Stored, BaseEstimator):
 
     Images are the samples, so `~sklearn.model_selection.cross_val_score` and
     `~sklearn.model_selection.GridSearchCV` hold whole images out. The default classifier is the
-    mean of linear discriminants and a small network. From scribbles it also learns from the
+    sum of linear discriminants and a small network. From scribbles it also learns from the
     unlabelled pixels around them. From full masks it learns, in a second stage, how the classes
     are laid out. A large image is worked through in tiles.
 
@@ -304,9 +306,10 @@ class PixelClassifier(Stored, BaseEstimator):
             return learn_estimator(self.estimator, sample, columns, random)
         if not has_masks:
             return learn_from_strokes(sketches, sample, columns, random)
-        first = learn_stage(sample, columns, random)
+        first = learn_stage(sample, columns, True, random)
         sample, columns, _ = study(first)
-        return {"kind": "masks", "first": first, "second": learn_stage(sample, columns, random)}
+        second = learn_stage(sample, columns, False, random)
+        return {"kind": "masks", "first": first, "second": second}
 
     def _study(
         self, first: Model | None, picture: Picture, lesson: _Lesson
@@ -342,10 +345,10 @@ class PixelClassifier(Stored, BaseEstimator):
             yield tile.inner, probabilities(self.model_, maps, guide)[:, *inner], counted[inner]
 
     def _label(self, picture: Picture) -> np.ndarray:
-        labels = np.full(picture.planes.shape[1:], -1, np.int32)
+        marks = np.full(picture.planes.shape[1:], -1, np.int8)  # Small, while the tiles are large.
         for box, shares, has_data in self._tiles(picture):
-            np.copyto(labels[box], self.classes_.take(best_classes(shares)), where=has_data)
-        return labels
+            np.copyto(marks[box], best_classes(shares).view(np.int8), where=has_data)
+        return np.append(self.classes_, -1).astype(np.int32)[marks]
 
     def _probabilities(self, picture: Picture) -> np.ndarray:
         shape = *picture.planes.shape[1:], len(self.classes_)

@@ -8,7 +8,7 @@ from sklearn.base import clone
 from .._operators.counting import FeatureMap
 from .._operators.lattices import lattice_shape, values_at
 from ._pixel_models import Columns, Sample, Scaling, softmax
-from ._pixel_strokes import follow_edges
+from ._pixel_phases import follow_edges
 
 _CLASS_POWER = 0.5  # Of a class's number of pixels, for its number of rows.
 _NUMBERS_AT_ONCE = 2**22

@@ -26,16 +26,22 @@ from ._pixel_models import (
 )
 
 _CLASS_POWER = 0.75  # Rare classes count for more than their share, as they do in the mean IoU.
+# A first stage that fits its own images loosely shows the second the errors of new images.
+_FIRST_NOISE = 1.0
+_SECOND_NOISE = 0.5
 _CONTEXT_STEPS = (2, 4, 8, 16, 32, 64)
 
 
-def learn_stage(sample: Sample, columns: Columns, random: np.random.Generator) -> Model:
+def learn_stage(
+    sample: Sample, columns: Columns, is_first: bool, random: np.random.Generator
+) -> Model:
     """Fit discriminants and a network to sampled pixels."""
     scaling = Scaling.of(sample.features)
     sample = sample._replace(features=scaling.apply(sample.features)).weighted(_CLASS_POWER)
     moments = class_moments(sample, sample.classes.max() + 1)
     linear = discriminants(*moments, choose_ridge(sample, moments, columns))
-    return scaling.fold_into(with_network(linear, sample, columns, random))
+    noise = _FIRST_NOISE if is_first else _SECOND_NOISE
+    return scaling.fold_into(with_network(linear, sample, columns, noise, random))
 
 
 def context_maps(first: Model, maps: list[FeatureMap], guide: np.ndarray) -> list[FeatureMap]:

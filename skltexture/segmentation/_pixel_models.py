@@ -26,12 +26,10 @@ _N_HIDDEN = 32
 _N_STEPS = 300
 _BATCH = 256
 _RATE = 0.01
-_NOISE = 0.4  # Added to the standardised features of every batch.
 _LOCAL_STEP = 8
 _NETWORK_STEP = 16  # A network's grid comes finer than its tokens are.
 _INCIDENTAL = re.compile(r"step\d+_(.*direction_|speckle|checks)")  # Names in PixelFeatures.
 _DOUBT = 25.0
-_NOISE_DOUBT = 1.0
 
 _STRIP_NUMBERS = 2**18  # The hidden units of a strip of rows stay in the second-level cache.
 
@@ -168,12 +166,12 @@ def choose_ridge(sample: Sample, moments: Moments, columns: Columns) -> np.ndarr
 
 
 def with_network(
-    linear: Model, sample: Sample, columns: Columns, random: np.random.Generator
+    linear: Model, sample: Sample, columns: Columns, deviation: float, random: np.random.Generator
 ) -> Model:
     """Add a network with one hidden layer, trained by Adam on noisy standardised features.
 
     It sees the features that the linear model uses. scikit-learn's network has no input noise,
-    which is what lets this one carry over to other images.
+    which is what lets this one carry over to other images. ``deviation`` is that of the noise.
     """
     features, classes, weights = sample
     limits = np.array([features.min(axis=0), features.max(axis=0)])
@@ -193,7 +191,7 @@ def with_network(
     inputs[...] = random.normal(0, 0.5 / np.sqrt(n_features or 1), inputs.shape)
     outputs[...] = random.normal(0, _N_HIDDEN**-0.5, outputs.shape)
     noise = random.standard_normal((4 * _BATCH, n_features), np.float32)
-    noise *= np.sqrt(_NOISE**2 + _NOISE_DOUBT * columns.doubt[used])
+    noise *= np.sqrt(deviation**2 + columns.doubt[used])
     batches = random.choice(len(classes), (_N_STEPS, _BATCH), p=weights / weights.sum())
     for step, batch in enumerate(batches, start=1):
         noisy = features[batch]

@@ -14,7 +14,7 @@ from .._operators.outliers import tame
 from .._operators.tiling import Tile
 from ..descriptors import LocalFeatures
 
-_MARGIN = 56  # What the smoothing of the scores needs beyond the features' own reach.
+_MARGIN = 44  # For smoothing the scores. With the default features' reach, it stays within 256.
 _TILE_SIDE = 1280
 _MAX_GUIDE_PIXELS = 2**22
 
@@ -43,7 +43,8 @@ def pieces(features: LocalFeatures, picture: Picture) -> Iterator[Piece]:
     """Yield an image's tiles. Each one's maps are dropped when the next is asked for."""
     every = 1 + int((picture.planes[0].size / _MAX_GUIDE_PIXELS) ** 0.5)
     center, scale = moments(tame(picture.planes[:, ::every, ::every].mean(axis=0)))
-    for tile, maps in features.map_tiles(picture, margin=_MARGIN, side=_TILE_SIDE):
+    side = _TILE_SIDE // min(len(picture.planes), 3)  # Each band has maps of its own.
+    for tile, maps in features.map_tiles(picture, margin=_MARGIN, side=side):
         grey = (picture.planes[:, *tile.outer].mean(axis=0) - center) / (scale or 1)
         holes = np.isnan(grey)
         counted = np.zeros(grey.shape, bool)
