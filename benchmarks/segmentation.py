@@ -1,22 +1,27 @@
-"""Accuracy of the segmenters on public mosaics, with and without scribbles.
+"""Accuracy of the segmenters on public micrographs and mosaics, with no labels or with scribbles.
 
-python -m benchmarks.segmentation OUTEX_US PRAGUE
+python -m benchmarks.segmentation FOLDER
 
-OUTEX_US holds numbered mosaics and one truth.png; PRAGUE holds NN.png and NN_truth.png.
+FOLDER holds micrographs/SET/PART/{images,labels}; outex_us, with numbered mosaics and one
+truth.png; and prague, with NN.png and NN_truth.png.
 """
 
 import argparse
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from skltexture.segmentation import TextureSegmenter, make_pattern_segmenter, segmentation_accuracy
 
-from .segmentation_peers import forest_segments
+from . import segmentation_scenes as scenes
+from .segmentation_peers import forest_segments, otsu_segments
 from .timing import print_table
 
 METHODS = {
@@ -64,6 +69,76 @@ def draw_scribbles(truth):
     return scribbles
 
 
+def matched_overlaps(truths, labels, count):
+    """Count the pixels of each class and matched label. A last column is for those left out."""
+    overlaps = np.zeros((count, count + 1), int)
+    for truth, found in zip(truths, labels, strict=True):
+        pairs = (truth * (count + 1) + found % (count + 1))[truth >= 0]
+        overlaps += np.bincount(pairs, minlength=overlaps.size).reshape(count, -1)
+    return overlaps[:, [*linear_sum_assignment(overlaps[:, :-1], maximize=True)[1], count]]
+
+
+def iou(overlaps):
+    right = overlaps.diagonal()
+    return 100 * np.mean(right / (overlaps.sum(axis=1) + overlaps.sum(axis=0)[:-1] - right))
+
+
+def by_segmenter(images, count, window="auto"):
+    segmenter = TextureSegmenter(count, window=window)
+    if len(images) == 1:
+        return [segmenter.fit_predict(images[0])]
+    return map(segmenter.fit_many(images).predict, images)
+
+
+def score_set(pairs, segment, together):
+    images, truths = zip(*pairs, strict=True)
+    count = int(max(map(np.max, truths))) + 1
+    groups = [slice(None)] if together else [slice(at, at + 1) for at in range(len(pairs))]
+    return iou(
+        sum(matched_overlaps(truths[at], segment(images[at], count), count) for at in groups)
+    )
+
+
+def micrograph_rows(sets):
+    methods = {
+        "Default": by_segmenter,
+        "`window=32`": lambda images, count: by_segmenter(images, count, 32),
+        "Multi-Otsu": otsu_segments,
+    }
+    for together in False, True:
+        for method, segment in methods.items():
+            scores = [score_set(pairs, segment, together) for pairs in sets.values()]
+            figures = (f"{score:.1f}" for score in [*scores, np.mean(scores)])
+            yield "Together" if together else "Each alone", method, *figures
+
+
+def flaw_rows(sets):
+    for flaw in scenes.FLAWS:
+        flawed = [
+            [scenes.add_flaw(*pair, flaw, seed) for seed, pair in enumerate(pairs)]
+            for pairs in sets.values()
+        ]
+        scores = [
+            np.mean([score_set(pairs, segment, False) for pairs in flawed])
+            for segment in (by_segmenter, otsu_segments)
+        ]
+        yield flaw, *(f"{score:.1f}" for score in scores)
+
+
+def exposure_rows(mosaics):
+    copies = {
+        "Times 0.7": lambda image: (0.7 * image).round().astype(np.uint8),
+        "12 bits in 16": lambda image: 16 * image.astype(np.uint16),
+    }
+    for name, copy in copies.items():
+        scores = []
+        for image, truth in mosaics:
+            one, other = by_segmenter([image, copy(image)], truth.max() + 1)
+            right = segmentation_accuracy(np.vstack([truth, truth]), np.vstack([one, other]))
+            scores.append([100 * right, 100 * np.mean(one == other)])
+        yield name, *(f"{score:.1f}" for score in np.mean(scores, axis=0))
+
+
 def accuracy_rows(sets):
     for name, mosaics in sets.items():
         for method, make in METHODS.items():
@@ -100,15 +175,31 @@ def scribble_rows(sets, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--scribbled", type=int, default=10, help="held-out mosaics per folder")
+    parser.add_argument("folder", type=Path)
+    tables = ["micrographs", "flaws", "mosaics", "exposures", "scribbles"]
+    parser.add_argument("--tables", nargs="+", choices=tables, default=tables)
+    parser.add_argument("--tuning", action="store_true", help="score the tuning micrographs")
     arguments = parser.parse_args()
-    sets = {folder.name: load_mosaics(folder) for folder in arguments.folders}
+    parts = ["a", "b", "more"] if arguments.tuning else ["test"]
+    micrographs = {
+        name: load_micrographs(arguments.folder / "micrographs" / name, parts)
+        for name in (TUNING_SETS if arguments.tuning else [*TUNING_SETS, "neurons"])
+    }
+    mosaics = {name: load_mosaics(arguments.folder / name) for name in ("outex_us", "prague")}
+    contents = [
+        (["Mean IoU, %", "Method", *micrographs, "Mean"], micrograph_rows(micrographs)),
+        (["Flaw", "Our mean IoU, %", "Multi-Otsu's"], flaw_rows(micrographs)),
+        (
+            ["Set", "Method", "All, %", "Design half", "Held-out half", "Worst"],
+            accuracy_rows(mosaics),
+        ),
+        (["Copy", "Right, %", "Agreeing, %"], exposure_rows(mosaics["outex_us"][1:20:2])),
+        (["Set", "Mosaics", "Our error, %", "Forest's", "Our speed"], scribble_rows(mosaics, 10)),
+    ]
+    warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
-        header = ["Set", "Method", "All, %", "Design half", "Held-out half", "Worst"]
-        print_table(header, accuracy_rows(sets))
-        header = ["Set", "Mosaics", "Our error, %", "Forest's error, %", "Our speed"]
-        print_table(header, scribble_rows(sets, arguments.scribbled))
+        for name in arguments.tables:
+            print_table(*contents[tables.index(name)])
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 from skimage.feature import multiscale_basic_features
+from skimage.filters import threshold_multiotsu
 from skimage.future import fit_segmenter, predict_segmenter
 from sklearn.ensemble import RandomForestClassifier
 
@@ -26,6 +27,18 @@ def opencv_segments(image, n_segments, window=60):
     until = cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_MAX_ITER, 100, 1e-4
     labels = cv2.kmeans(features, n_segments, None, until, 3, cv2.KMEANS_PP_CENTERS)[1]
     return labels.reshape(grey.shape)
+
+
+def otsu_segments(images, n_segments):
+    """Multi-Otsu thresholds of the blurred grey levels, with each image standardised."""
+    planes = []
+    for image in images:
+        grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if image.ndim == 3 else image
+        grey = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 1)
+        planes.append((grey - grey.mean()) / grey.std())
+    values = np.concatenate([plane.ravel() for plane in planes])
+    thresholds = threshold_multiotsu(values, n_segments)
+    return [np.digitize(plane, thresholds) for plane in planes]
 
 
 def forest_segments(image, scribbles):

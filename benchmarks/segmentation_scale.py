@@ -112,16 +112,16 @@ def measure(pairs, random):
     images, truths = zip(*pairs, strict=True)
     count = random.integers(2, 5) if truths[0] is None else max(map(np.max, truths)) + 1
     accuracies = []
-    for odds in 0, -1:  # Both leave it in doubt, so that it tries even light too.
+    for odds in -1, 0:  # The second leaves it in doubt, so that it tries even light too.
         segmenter = TextureSegmenter(int(count))
         with mock.patch.object(_split_and_merge, "region_odds", return_value=odds) as judge:
             segmenter.fit_many(images) if len(images) > 1 else segmenter.fit(images[0])
         if truths[0] is None:
-            accuracies.append(0.85 if odds == 0 else 1.0)  # A mild preference for phases.
+            accuracies.insert(0, 0.85 if odds == 0 else 1.0)  # A mild preference for phases.
             continue
         labels = map(segmenter.predict, images) if len(images) > 1 else [segmenter.labels_]
         rows = (np.hstack([one.ravel()[::41] for one in maps])[None] for maps in (truths, labels))
-        accuracies.append(segmentation_accuracy(*rows))
+        accuracies.insert(0, segmentation_accuracy(*rows))
     tries = [call.args for call in judge.call_args_list if call.args[1].any()]
     return [_scale.measure_cues(*arguments) for arguments in tries], *accuracies
 

@@ -320,19 +320,20 @@ class TextureSegmenter(Stored, BaseEstimator):
         if self.method == "merge" and not _is_auto(self.window) and int(self.window) <= WIDEST:
             return self._fit_phases(load(True))
         sheet = load(False)
-        regions = second = self._fit_windows(sheet, evens_light=False)
+        regions = self._fit_windows(sheet, evens_light=False)
         has_cast = any(light.has_cast for light in sheet.lights)
         if not self._is_free() or (regions.odds >= _SURE and not has_cast):
             return regions
-        # Uneven light can pass for regions, or hide them. But evening it can harm textures that
-        # are shaded each in its own way, so it is only done in doubt.
-        if any(light.is_uneven for light in sheet.lights):
-            second = self._fit_windows(load(True), evens_light=True)
-        if second.odds >= 0:
-            return second if second.odds > regions.odds else regions
-        phases = self._fit_phases(second.sheet)
+        # Uneven light can pass for regions, so they must hold in even light too. But evening it
+        # can harm textures that are shaded each in its own way, so the likelier fit is kept.
+        even = load(True) if any(light.is_uneven for light in sheet.lights) else sheet
+        if regions.odds >= 0:
+            second = regions if even is sheet else self._fit_windows(even, evens_light=True)
+            if second.odds >= 0:
+                return second if second.odds > regions.odds else regions
+        phases = self._fit_phases(even)
         is_one = len(phases.state["centers_"]) == 1
-        return second if is_one and _is_auto(self.n_segments) else phases
+        return regions if is_one and _is_auto(self.n_segments) else phases
 
     def _fit_windows(self, sheet: Sheet, evens_light: bool) -> _Fit:
         picture, window, _, _ = sheet
