@@ -112,12 +112,12 @@ def measure(pairs, random):
     images, truths = zip(*pairs, strict=True)
     count = random.integers(2, 5) if truths[0] is None else max(map(np.max, truths)) + 1
     accuracies = []
-    for odds in -1, 0:  # The second leaves it in doubt, so that it tries even light too.
+    for odds in 0, _scale.LIKELY:  # The second leaves it in doubt, so that it tries even light too.
         segmenter = TextureSegmenter(int(count))
         with mock.patch.object(_split_and_merge, "region_odds", return_value=odds) as judge:
             segmenter.fit_many(images) if len(images) > 1 else segmenter.fit(images[0])
         if truths[0] is None:
-            accuracies.insert(0, 0.85 if odds == 0 else 1.0)  # A mild preference for phases.
+            accuracies.insert(0, 0.85 if odds else 1.0)  # A mild preference for phases.
             continue
         labels = map(segmenter.predict, images) if len(images) > 1 else [segmenter.labels_]
         rows = (np.hstack([one.ravel()[::41] for one in maps])[None] for maps in (truths, labels))
@@ -151,7 +151,7 @@ def fit_weights(groups, has_regions, cues, by_regions, by_phases):
 
     choices = np.empty_like(has_regions)
     for train, test in LeaveOneGroupOut().split(cues, groups=groups):
-        choices[test] = fit(train).predict(cues[test])
+        choices[test] = fit(train).decision_function(cues[test]) >= _scale.LIKELY
     return fit(slice(None)), choices
 
 

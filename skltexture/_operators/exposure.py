@@ -24,10 +24,12 @@ _N_STEPS = 6
 # logarithms for contrast, fineness and direction.
 _UNITS = np.array([[0.25], [0.2], [0.2], [0.25]])
 _CONTRAST_FLOOR = 0.01  # In deviations.
-_SHARE_WEIGHT = 0.2
+# What a change costs, beside the blocks' misfit. These were set on micrographs, mosaics and crops.
 _GAIN_COST = 0.05
 _OFFSET_COST = 0.1
-_UNLIKE = 0.8
+_SHARE_WEIGHT = 0.2  # Of the divergence from the fitted shares of the kinds.
+_MOST_SURPRISE = 0.5  # Past this it is another scene, and no gain should pull it to a common kind.
+_UNLIKE = 0.8  # This much more misfit than the fitted blocks have is no match.
 _OTHER_UNITS = 8.0
 
 
@@ -87,7 +89,8 @@ def match_exposure(blocks: np.ndarray, reference: Reference) -> Exposure:
     scores = []
     for gain, offset, cost in changes:
         misfit, surprise = _misfit(_expose_blocks(blocks, gain, offset), reference)
-        scores.append((misfit + _SHARE_WEIGHT * surprise + cost, misfit, gain, offset))
+        score = misfit + _SHARE_WEIGHT * min(surprise, _MOST_SURPRISE) + cost
+        scores.append((score, misfit, gain, offset))
     _, misfit, gain, offset = min(scores)
     if misfit < own_misfit + _UNLIKE:
         return Exposure(gain, float(offset))

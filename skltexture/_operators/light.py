@@ -12,9 +12,9 @@ _SMALLEST_BLOCK = 3
 _LAGS = (3, 7)  # In blocks. Nearer blocks more often share a phase, and farther ones show more.
 _FEWEST_PAIRS = 1000
 _N_STEPS = 8
-# The field's deviation, in typical differences between blocks. Evenly lit micrographs give about
+# The field's deviation, in typical differences between blocks. Evenly lit micrographs give up to
 # this much by chance, and the field is trusted in full a little above it.
-_CHANCE = 0.4
+_CHANCE = 0.6
 _DOUBT = 0.3
 _STRONGEST = 1.5  # The logarithm of the largest correction.
 
@@ -56,6 +56,7 @@ def measure_light(picture: Picture, chance: float = _CHANCE) -> Light:
         np.log(np.maximum(_block_means(channel, sides) - black, 0) + floor) + 0 * blocks
         for channel in np.moveaxis(picture.rgb, 2, 0)
     )
+    chance *= 1.5  # Colored textures pass for a cast more easily than grey ones do for shading.
     tints = np.array(
         [_fit_field(red - green, chance), np.zeros(6), _fit_field(blue - green, chance)]
     )

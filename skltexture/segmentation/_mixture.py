@@ -13,7 +13,7 @@ from ._discriminants import renumber
 # Each threshold's power of the parts' sizes, and the gap in deviations that it must leave. The
 # first is Otsu's. That halves the noise rather than cut off a rare phase, which the second finds.
 _THRESHOLDS = [(1.0, 0.0), (0.6, 5.5)]
-_WIDE_GAP = 7.0
+_WIDE_GAP = 5.0
 _SPECKS = 0.02  # A smaller share may be dust, and must be far plainer to become a phase.
 _SMALLEST_GAP = 1e-3
 _RIDGE = 1e-3
@@ -63,7 +63,7 @@ def _best_cut(points: np.ndarray, n_specks: float) -> tuple[float, np.ndarray]:
             spread = (values[: at + 1].var() + values[at + 1 :].var()) / 2 + _RIDGE
             separation = math.sqrt(gaps[at] / spread)
             # The variance that the cut explains, and far more for a cut through a valley.
-            merit = weights[at] * gaps[at] * min(separation, _WIDE_GAP) ** 4
+            merit = weights[at] * gaps[at] * min(separation, _WIDE_GAP) ** 6
             merit *= min(weights[at] / n_specks, 1) ** 2
             if merit > best[0] and separation > least and values[at] < values[-1]:
                 best = merit, along > values[at]

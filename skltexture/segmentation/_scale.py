@@ -14,6 +14,10 @@ from ._merging import STEP_CELLS, crossings
 # A logistic regression on the cues, from `python -m benchmarks.segmentation_scale`.
 WEIGHTS = {"distinct": 3.22, "abrupt": 10.92, "area": -1.55, "ragged": -1.58, "varied": -1.25}
 INTERCEPT = -7.01
+# The odds from which regions are taken. Phases mistaken for regions lose far more than the reverse,
+# and no tuning mosaic of Outex or Prague fell below 3.
+LIKELY = 1.0
+SURE = 3.0  # Of uneven lights, only a color cast took narrow phases past this.
 
 _TEXTURED = 0.2  # The range of a cell's corners in a texture, in deviations of the whole image.
 _FULL_STEP = 0.85  # What a sharp border between textures gives.

@@ -28,6 +28,7 @@ from ._cells import window_for_cells
 from ._features import resolve_names
 from ._phases import DISTINCT, WIDEST, find_phases, label_phases
 from ._pixel_classifier import PixelClassifier
+from ._scale import LIKELY, SURE
 from ._sheet import Sheet, contact_sheet
 from ._split_and_merge import SplitAndMerge
 from ._zeng import WindowKMeans
@@ -36,7 +37,6 @@ MAX_SEGMENTS = 64
 _SMALLEST_SIDE = 8
 _NEARLY_ALL = 0.99
 _RAREST = 0.003  # Less than this may be one speck of dust, however distinct.
-_SURE = 3.0  # Of `region_odds`. Of uneven lights, only a color cast on narrow phases got there.
 
 
 class _Fit(NamedTuple):
@@ -322,14 +322,14 @@ class TextureSegmenter(Stored, BaseEstimator):
         sheet = load(False)
         regions = self._fit_windows(sheet, evens_light=False)
         has_cast = any(light.has_cast for light in sheet.lights)
-        if not self._is_free() or (regions.odds >= _SURE and not has_cast):
+        if not self._is_free() or (regions.odds >= SURE and not has_cast):
             return regions
         # Uneven light can pass for regions, so they must hold in even light too. But evening it
         # can harm textures that are shaded each in its own way, so the likelier fit is kept.
         even = load(True) if any(light.is_uneven for light in sheet.lights) else sheet
-        if regions.odds >= 0:
+        if regions.odds >= LIKELY:
             second = regions if even is sheet else self._fit_windows(even, evens_light=True)
-            if second.odds >= 0:
+            if second.odds >= LIKELY:
                 return second if second.odds > regions.odds else regions
         phases = self._fit_phases(even)
         is_one = len(phases.state["centers_"]) == 1
