@@ -47,7 +47,7 @@ Reference = dict[str, np.ndarray]
 def describe_blocks(picture: Picture, white: float, count: int = _N_BLOCKS) -> np.ndarray:
     """Return the brightness, contrast, fineness and direction of evenly spread blocks: (4, n)."""
     windows = sliding_window_view(picture.planes, (_BLOCK, _BLOCK), axis=(1, 2))
-    ys, xs = spread_points(windows.shape[1:3], count)
+    ys, xs = spread_points(windows.shape[1:3], min(count, picture.planes[0].size // 4))
     blocks = windows[:, ys, xs].mean(axis=0, dtype=float) / white
     blocks = blocks[~np.isnan(blocks).any(axis=(1, 2))]
     contrast = blocks.std(axis=(1, 2))

@@ -16,6 +16,7 @@ _N_STEPS = 8
 # this much by chance, and the field is trusted in full a little above it.
 _CHANCE = 0.6
 _DOUBT = 0.3
+_MOST_WORSE = 1.5  # Light can cancel some of a layered image's own variance, but not much.
 _STRONGEST = 1.5  # The logarithm of the largest correction.
 
 
@@ -107,17 +108,22 @@ def _fit_field(logs: np.ndarray, chance: float) -> np.ndarray:
     if pairs.shape[1] < _FEWEST_PAIRS:
         return np.zeros(6)
 
-    steps, terms = pairs[0], pairs[1:]
+    steps = pairs[0]
+    terms = pairs[1:]
+    counted = table[1:, ~np.isnan(logs)]
     coefficients = np.zeros(5)
-    for _ in range(_N_STEPS):
+    for step in range(_N_STEPS):
         errors = np.abs(steps - coefficients @ terms)
-        typical = np.partition(errors, len(errors) // 2)[len(errors) // 2]
-        if typical == 0:
-            break
-        weighted = terms / (1 + (errors / typical) ** 2) ** 2  # Geman and McClure's weights.
+        typical = np.partition(errors, len(errors) // 2)[len(errors) // 2] + 1e-12
+        weighted = terms * np.square(1 / (1 + np.square(errors / typical)))  # Geman and McClure's.
         coefficients = np.linalg.solve(weighted @ terms.T + 1e-3 * np.eye(5), weighted @ steps)
-    field = coefficients @ table[1:, ~np.isnan(logs)]
-    trust = np.interp(field.std() / (typical + 1e-12), [chance, chance + _DOUBT], [0, 1])
+        field = coefficients @ counted
+        if step > 1 and field.std() < chance * typical / 2:
+            break
+    known = logs[~np.isnan(logs)]
+    if np.var(known - field) > _MOST_WORSE * known.var():  # Stripes that beat against the blocks.
+        return np.zeros(6)
+    trust = np.interp(field.std() / typical, [chance, chance + _DOUBT], [0, 1])
     return trust * np.append(-field.mean(), coefficients)
 
 

@@ -44,6 +44,8 @@ _SAMPLE_TILE = 160
 # The gap between two clusters in their own deviations. Cutting one bell in two gives 2.7, and
 # cutting an even spread 3.5.
 DISTINCT = 4.5
+_FAINT = 3.7
+_BLURRED_AWAY = 0.8
 _RIM = 0.45  # Beside a far wider gap, a narrow one is likelier to part a phase from its own rim.
 _MAX_AUTOMATIC = 6
 
@@ -106,7 +108,10 @@ def check_bands(picture: Picture, n_bands: int) -> None:
 
 def _choose(found: list[Phases], n_phases: int | None) -> Phases:
     """Take the most distinct phases. Where none are distinct, smoothing and roughness help most."""
-    least = max(DISTINCT, _RIM * max(phases.separation for phases in found))
+    least = DISTINCT
+    if n_phases is not None:  # Less will do where the widest window plainly blurs phases away.
+        least = min(least, max(found[-1].separation + _BLURRED_AWAY, _FAINT))
+    least = max(least, _RIM * max(phases.separation for phases in found))
     distinct = [phases for phases in found if phases.separation >= least]
     if not distinct:
         return found[0 if n_phases is None else -1]

@@ -12,8 +12,8 @@ from ._discriminants import Cells
 from ._merging import STEP_CELLS, crossings
 
 # A logistic regression on the cues, from `python -m benchmarks.segmentation_scale`.
-WEIGHTS = {"distinct": 3.22, "abrupt": 10.92, "area": -1.55, "ragged": -1.58, "varied": -1.25}
-INTERCEPT = -7.01
+WEIGHTS = {"distinct": 2.86, "abrupt": 13.09, "area": -1.7, "ragged": -1.43, "varied": -1.37}
+INTERCEPT = -6.58
 # The odds from which regions are taken. Phases mistaken for regions lose far more than the reverse,
 # and no tuning mosaic of Outex or Prague fell below 3.
 LIKELY = 1.0
@@ -39,13 +39,14 @@ def measure_cues(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> dict[
     whitening, centers = cells.describe(labels)
     gaps = cdist(centers, centers, "sqeuclidean")
     sizes = np.bincount(labels)
+    grid = cells.on_grid(labels)
     # A plain region, such as a sky, a large grain or a black surround, is no sign of textures:
     # clustering the pixels finds it just as well.
-    weights = sizes / len(labels) * _texturedness(corners[cells.measured], labels) ** 2
+    # Nor is a sliver, such as the image's rim, so only the cells inside a region count.
+    weights = _inner_shares(grid, len(sizes)) * _texturedness(corners[cells.measured], labels) ** 2
     distinct = np.log(weights @ gaps @ weights / 2 + 0.05)
 
     # The share of each gap that is crossed right at the border. Light changes more gradually.
-    grid = cells.on_grid(labels)
     before, after = crossings(grid, STEP_CELLS)
     points = cells.features.reshape(grid.size, -1)
     across = centers[grid.flat[before]] - centers[grid.flat[after]]
@@ -62,6 +63,16 @@ def measure_cues(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> dict[
         "ragged": np.log(max(len(crossings(grid, 1)[0]) / area, 0.05)),
         "varied": np.log(np.vdot(residuals, residuals) / len(labels) + 0.002),
     }
+
+
+def _inner_shares(grid: np.ndarray, n_regions: int) -> np.ndarray:
+    """Return each region's share of the cells that lie between two of their own on both axes."""
+    is_inner = grid >= 0
+    for labels, inner in (grid, is_inner), (grid.T, is_inner.T):
+        if len(labels) > 2 * STEP_CELLS:  # A strip of an image is all rim.
+            inner[[0, -1]] = False
+            inner[1:-1] &= (labels[1:-1] == labels[:-2]) & (labels[1:-1] == labels[2:])
+    return np.bincount(grid[is_inner], minlength=n_regions) / max(np.count_nonzero(is_inner), 1)
 
 
 def _texturedness(corners: np.ndarray, labels: np.ndarray) -> np.ndarray:

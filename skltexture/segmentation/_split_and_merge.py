@@ -20,6 +20,7 @@ _MAX_COSTS = 2**25  # Cells times textures.
 # brightness more than anything else, so that only settles close calls.
 _PLANE_ROLES = [(1.0, True), (1.0, False), (0.5, False), (1.0, True), (0.2, True)]
 _COLOR_ROLES = [(0.6, True), (0.6, True)]
+_BAND_ROLES = [*_PLANE_ROLES[:-1], (0.8, True)]  # The bands' levels are a stack's color.
 _PAIR_ROLE = 1.0, True
 
 
@@ -75,7 +76,8 @@ def _layers(maps: list[tuple[Any, Map]]) -> list[Layer]:
     for descriptor, source in maps:
         if not roles and isinstance(descriptor, MultiscalePatternHistogram):
             count = descriptor.n_planes_in_
-            roles = _PLANE_ROLES * count + _COLOR_ROLES * descriptor.has_color_
+            roles = (_PLANE_ROLES if count == 1 else _BAND_ROLES) * count
+            roles += _COLOR_ROLES * descriptor.has_color_
             roles += [_PAIR_ROLE] * len(descriptor._pairs())
             # Bands may all differ between two regions, or only one may. This suits both.
             roles = [(importance / count**0.25, is_sharp) for importance, is_sharp in roles]

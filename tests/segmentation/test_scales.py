@@ -39,6 +39,13 @@ def test_phases_of_any_size_and_share_are_found_in_order_of_brightness(sigma, th
     assert_array_equal(pickle.loads(pickle.dumps(segmenter)).predict(image), segmenter.labels_)
 
 
+@pytest.mark.parametrize("width", [2, 5, 8, 24])
+def test_regular_stripes_are_neither_regions_nor_light(rng, width):
+    truth = np.indices((256, 256))[1] // width % 2
+    image = scenes.as_bytes(rng.normal(100 + 50 * truth, 12))
+    assert np.mean(TextureSegmenter(2).fit_predict(image) == truth) > 0.95
+
+
 def test_auto_counts_phases_and_no_edge_becomes_one():
     image, truth = scenes.grains(3, 256)
     segmenter = TextureSegmenter("auto").fit(image)
@@ -104,6 +111,14 @@ def test_a_label_means_the_same_at_any_exposure(mosaic, copy):
             labels = fit(images).predict(image)
             assert accuracy(truth, labels) > 0.96
             assert np.mean(segmenter.predict(copy(image)) == labels) > 0.98
+
+
+def test_a_crop_of_one_phase_keeps_it_though_noise_grows_with_brightness(rng):
+    truth = np.digitize(scenes.field(rng, 8, 256), [-0.6, 0.7])
+    levels = np.array([60, 110, 160])
+    segmenter = TextureSegmenter(3).fit(levels[truth] * rng.normal(1, 0.07, truth.shape))
+    for phase, level in enumerate(levels):
+        assert np.mean(segmenter.predict(level * rng.normal(1, 0.07, (96, 96))) == phase) > 0.99
 
 
 def test_the_share_of_a_phase_is_not_taken_for_exposure():
