@@ -28,8 +28,10 @@ _CONTRAST_FLOOR = 0.01  # In deviations.
 _GAIN_COST = 0.05
 _OFFSET_COST = 0.1
 _SHARE_WEIGHT = 0.2  # Of the divergence from the fitted shares of the kinds.
-_MOST_SURPRISE = 0.5  # Past this it is another scene, and no gain should pull it to a common kind.
-_UNLIKE = 0.8  # This much more misfit than the fitted blocks have is no match.
+_MOST_SURPRISE = 0.5
+# How much more misfit than the fitted blocks have is a good match, and how much is none.
+_ALIKE = 0.3
+_UNLIKE = 0.8
 _OTHER_UNITS = 8.0
 
 
@@ -89,9 +91,10 @@ def match_exposure(blocks: np.ndarray, reference: Reference) -> Exposure:
     scores = []
     for gain, offset, cost in changes:
         misfit, surprise = _misfit(_expose_blocks(blocks, gain, offset), reference)
-        score = misfit + _SHARE_WEIGHT * min(surprise, _MOST_SURPRISE) + cost
-        scores.append((score, misfit, gain, offset))
-    _, misfit, gain, offset = min(scores)
+        scores.append((misfit + _SHARE_WEIGHT * surprise + cost, misfit, surprise, gain, offset))
+    _, misfit, surprise, gain, offset = min(scores)
+    if surprise > _MOST_SURPRISE and scores[0][1] < own_misfit + _ALIKE:
+        return Exposure()  # A part of the scene, which fits as it is. It is no other phase.
     if misfit < own_misfit + _UNLIKE:
         return Exposure(gain, float(offset))
     # Nothing here was seen before. It is taken as it is, unless its units are plainly others.
