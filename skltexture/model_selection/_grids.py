@@ -66,7 +66,7 @@ def recommended_grid() -> dict[str, Any]:
 
     It holds every set of the image and its first two modes at (8, 1), (16, 2) and (24, 3), for
     completed and for plain LBP. The modes have filter envelopes: on real images they classify as
-    well as any T, in a quarter of the time. The largest sets come first, so that they win ties.
+    well as cubic ones, in a quarter of the time. The largest sets come first, and so win ties.
 
     Returns
     -------
