@@ -27,17 +27,16 @@ JOBS = {"scribbles": "Scribbles on 3 images", "labels": "3 full masks"}
 
 
 class Forest:
-    """scikit-image's features of the standardised image, and 50 trees."""
+    """scikit-image's features of the standardised image, and 50 trees on 8,000 pixels of each."""
 
     def fit(self, images, labels):
         random = np.random.default_rng(0)
         rows, classes = [], []
         for image, marks in zip(images, labels, strict=True):
             features = self.describe(image)
-            for label in range(marks.max() + 1):
-                pixels = random.permutation(np.flatnonzero(marks == label))[:2000]
-                rows.append(features[pixels])
-                classes += [label] * len(pixels)
+            pixels = random.permutation(np.flatnonzero(marks >= 0))[:8000]
+            rows.append(features[pixels])
+            classes += marks.ravel()[pixels].tolist()
         self.forest = RandomForestClassifier(50, random_state=0).fit(np.vstack(rows), classes)
         return self
 
