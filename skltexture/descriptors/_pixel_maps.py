@@ -10,7 +10,7 @@ import numpy as np
 
 from .._operators.borders import mirror
 from .._operators.filters import gaussian, gaussian_derivatives
-from .._operators.jit import kernel, summing_kernel
+from .._operators.jit import inline, kernel, summing_kernel
 from .._operators.lattices import halve_planes
 
 N_LEVELS = 7
@@ -197,19 +197,31 @@ def _differences(padded: np.ndarray, grains: np.ndarray) -> None:
 
 @kernel
 def _erode(plane: np.ndarray, sign: np.float32, out: np.ndarray) -> None:
-    """Take the 7 x 7 minimum or, with a sign of -1, maximum. SciPy takes 30 times as long."""
+    """Take the 7 x 7 minimum or, with a sign of -1, maximum. SciPy's is much slower."""
     height, width = plane.shape
     line = np.full(width + 6, np.inf, np.float32)
-    inside = line[3:-3]
+    inside = line[3:]
     for y in range(height):
-        inside[:] = np.inf
-        for row in plane[max(y - 3, 0) : y + 4]:
+        for x in range(width):
+            inside[x] = sign * plane[y, x]
+        for gap in range(1, 4):
+            above = plane[max(y - gap, 0)]
+            below = plane[min(y + gap, height - 1)]
             for x in range(width):
-                inside[x] = min(inside[x], sign * row[x])
+                inside[x] = _least(inside[x], sign * above[x], sign * below[x])
         result = out[y]
         for x in range(width):
-            low = min(line[x], line[x + 1], line[x + 2], line[x + 3])
-            result[x] = sign * min(low, line[x + 4], line[x + 5], line[x + 6])
+            left = _least(line[x], line[x + 1], line[x + 2])
+            result[x] = sign * _least(
+                left, line[x + 3], _least(line[x + 4], line[x + 5], line[x + 6])
+            )
+
+
+@inline
+def _least(first: float, second: float, third: float) -> float:
+    """Return the lowest. The built-in min looks for NaN, which keeps a loop from vectorising."""
+    lower = first if first < second else second
+    return lower if lower < third else third
 
 
 @summing_kernel
