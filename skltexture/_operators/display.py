@@ -25,23 +25,24 @@ def for_display(image: Any) -> np.ndarray:
     for plane in picture.planes if picture.has_holes else ():
         present &= ~np.isnan(plane)
     shown = np.empty((*present.shape, 4), np.uint8)
-    shown[..., 3] = present * np.uint8(255)
+    np.multiply(present, np.uint8(255), out=shown[..., 3])
     if len(picture.planes) == 1:
         values = picture.planes[0, ..., None] if picture.rgb is None else picture.rgb
-        shown[..., :3] = _as_bytes(values, present, stretch=picture.dtype != np.uint8)
+        _as_bytes(values, present, shown[..., :3], stretch=picture.dtype != np.uint8)
         return shown
     bands = picture.planes
     runs = [bands[:1], bands[1:], bands[:1]] if len(bands) == 2 else np.array_split(bands, 3)
     for channel, run in enumerate(runs):
-        total = sum(_as_bytes(band, present).astype(np.uint32) for band in run)
+        total = sum(_as_bytes(band, present, np.empty(band.shape, np.uint32)) for band in run)
         shown[..., channel] = total // len(run)
     return shown
 
 
-def _as_bytes(values: np.ndarray, present: np.ndarray, *, stretch: bool = True) -> np.ndarray:
-    """Spread all but the extreme values from 0 to 255, or just convert them."""
+def _as_bytes(
+    values: np.ndarray, present: np.ndarray, result: np.ndarray, *, stretch: bool = True
+) -> np.ndarray:
+    """Fill in ``result``, with all but the extreme values spread from 0 to 255 or as they are."""
     low, high = _range(values, present) if stretch else (0, 255)
-    result = np.empty(values.shape, np.uint8)
     for rows in _strips(present.shape):
         levels = (values[rows] - np.float64(low)) * (255 / ((high - low) or 1))
         result[rows] = np.fmin(np.fmax(levels + 0.5, 0), 255)  # NaN becomes 0.
@@ -82,19 +83,28 @@ def overlay(
             f"{labels.dtype} of shape {labels.shape}."
         )
     colors = label_colours(max(int(labels.max()) + 1, 1)) if colors is None else colors
-    is_edge = np.zeros(labels.shape, bool)
-    for values, edges in (labels, is_edge), (labels.T, is_edge.T):
-        differs = values[1:] != values[:-1]
-        edges[1:] |= differs
-        edges[:-1] |= differs
     for rows in _strips(labels.shape):
         if (labels[rows] >= 0).any():
-            weight = np.where(is_edge[rows], np.float32(1), np.float32(alpha)) * (labels[rows] >= 0)
+            weight = np.where(_edges(labels, rows), np.float32(1), np.float32(alpha)) * (
+                labels[rows] >= 0
+            )
             tint = colors.take(labels[rows], axis=0, mode="clip")
             for channel in range(3):
                 plane = shown[rows, :, channel]
                 plane[...] = plane * (1 - weight) + tint[..., channel] * weight + 0.5
     return shown
+
+
+def _edges(labels: np.ndarray, rows: slice) -> np.ndarray:
+    """Say which pixels of some rows have another label above, below or beside them."""
+    top = max(rows.start - 1, 0)
+    part = labels[top : rows.stop + 1]
+    is_edge = np.zeros(part.shape, bool)
+    for values, edges in (part, is_edge), (part.T, is_edge.T):
+        differs = values[1:] != values[:-1]
+        edges[1:] |= differs
+        edges[:-1] |= differs
+    return is_edge[rows.start - top : rows.stop - top]
 
 
 def pyplot() -> ModuleType:
