@@ -1,8 +1,8 @@
-"""Speed of the segmenters against OpenCV, and their time and memory on large images.
+"""Speed of the segmenters against their peers, and their time and memory on large images.
 
-python -m benchmarks.segmentation_speed [FOLDER ...]
+python -m benchmarks.segmentation_speed [FOLDER]
 
-Folders are as for benchmarks.segmentation. Generated mosaics are always timed.
+The folder is as for benchmarks.segmentation. Generated mosaics are always timed.
 """
 
 import argparse
@@ -17,8 +17,8 @@ import numpy as np
 from skltexture.datasets import make_mosaic
 from skltexture.segmentation import TextureSegmenter, make_pattern_segmenter
 
-from .segmentation import load_mosaics
-from .segmentation_peers import opencv_segments
+from .segmentation import TUNING_SETS, load_micrographs, load_mosaics
+from .segmentation_peers import opencv_segments, otsu_segments
 from .timing import print_table, seconds
 
 WINDOWS = 20, 60, 100, 200
@@ -46,6 +46,20 @@ def ratio_rows(name, mosaics):
             yield name, method, f"{1e3 * time:.1f}", f"{1e3 * peer:.0f}", f"{peer / time:.1f}x"
 
 
+def micrograph_rows(folder):
+    for name in TUNING_SETS:
+        image, truth = load_micrographs(folder / name, ["a"])[1]
+        count = truth.max() + 1
+        jobs = [
+            functools.partial(by_default, image, count),
+            functools.partial(TextureSegmenter(count, window=7).fit, image),
+            functools.partial(TextureSegmenter(count).fit(image).predict, image),
+            functools.partial(otsu_segments, [image], count),
+            functools.partial(opencv_segments, image, count),
+        ]
+        yield name, *(f"{1e3 * seconds(job, budget=0.1):.0f}" for job in jobs)
+
+
 def measure_large(segment, side):
     """Return the time per pixel on a colour image, and the whole process's peak memory."""
     grey = make_mosaic(shape=(500, 500))[0]
@@ -64,9 +78,13 @@ def large_rows():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", type=Path, nargs="*")
+    parser.add_argument("folder", type=Path, nargs="?")
+    folder = parser.parse_args().folder
     sets = {"generated": [make_mosaic(random_state=seed) for seed in range(4)]}
-    sets |= {folder.name: load_mosaics(folder)[:4] for folder in parser.parse_args().folders}
+    if folder:
+        sets |= {name: load_mosaics(folder / name)[:4] for name in ("outex_us", "prague")}
+        header = ["ms", "Default", "`window=7`", "`predict`", "Multi-Otsu", "Zeng et al. in OpenCV"]
+        print_table(header, micrograph_rows(folder / "micrographs"))
     rows = (row for name, mosaics in sets.items() for row in ratio_rows(name, mosaics))
     print_table(["Mosaics", "Method", "Ours, ms", "OpenCV, ms", "Ratio"], rows)
     print_table(["Method", "Side", "Seconds", "ns per pixel", "Peak GiB"], large_rows())

@@ -25,7 +25,7 @@ WIDEST = 7  # Wider windows count patterns instead.
 _SMOOTHING = {
     1: (0.0, 0.0, 0, 0.0),
     2: (0.0, 1.0, 0, 0.0),
-    3: (0.0, 1.5, 1, 0.0),
+    3: (0.0, 1.5, 0, 0.0),
     4: (0.5, 2.0, 1, 0.0),
     5: (0.7, 2.0, 2, 0.0),
     6: (1.0, 2.5, 2, 0.3),
@@ -53,11 +53,12 @@ Model = dict[str, np.ndarray]
 
 
 class Phases(NamedTuple):
-    """A fitted model, its window, and the gap between its two closest phases."""
+    """A fitted model."""
 
     model: Model
     window: int
-    separation: float
+    separation: float  # The gap between its two closest phases.
+    variance: float  # What smoothing leaves of the image's variance, with that of the roughness.
 
 
 def find_phases(picture: Picture, white: float, n_phases: int | None, window: int | None) -> Phases:
@@ -80,7 +81,7 @@ def find_phases(picture: Picture, white: float, n_phases: int | None, window: in
         divisions = divide(points, n_phases or _MAX_AUTOMATIC)
         for labels in divisions if n_phases is None else divisions[-1:]:
             mixture, separation = fit_mixture(points, labels)
-            found.append(Phases(model | mixture, tried, separation))
+            found.append(Phases(model | mixture, tried, separation, points.var(axis=0).sum()))
     return _choose(found, n_phases)
 
 

@@ -5,9 +5,10 @@ are distinct, end abruptly, have simple outlines, and leave little inside them t
 """
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial.distance import cdist
 
-from ._cells import group_means
+from ._cells import group_means, smooth
 from ._discriminants import Cells
 from ._merging import STEP_CELLS, crossings
 
@@ -24,6 +25,10 @@ _FULL_STEP = 0.85  # What a sharp border between textures gives.
 # Past these, more of a cue says no more.
 _MOST_DISTINCT = 3.5
 _MOST_CELLS = 2000
+_SMOOTHEST = 0.05
+# Set on refocused micrographs, and on photographs of one texture each.
+_SORTING_COST = 16.0
+_FINE = 0.25
 
 
 def region_odds(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> float:
@@ -31,7 +36,11 @@ def region_odds(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> float:
     if labels.max() == 0:
         return -np.inf
     cues = measure_cues(cells, labels, corners)
-    return INTERCEPT + sum(weight * cues[name] for name, weight in WEIGHTS.items())
+    odds = INTERCEPT + sum(weight * cues[name] for name, weight in WEIGHTS.items())
+    # Images of the same phases differ as textures do if their focus or their noise does.
+    if share := _sorted_share(cells.measured, labels):
+        odds -= _SORTING_COST * share * max(_coarseness(corners, cells.measured) - _FINE, 0)
+    return odds
 
 
 def measure_cues(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> dict[str, float]:
@@ -60,7 +69,7 @@ def measure_cues(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> dict[
         "distinct": min(distinct, _MOST_DISTINCT),
         "abrupt": min(abrupt, _FULL_STEP),
         "area": np.log(min(area, _MOST_CELLS)),
-        "ragged": np.log(max(len(crossings(grid, 1)[0]) / area, 0.05)),
+        "ragged": np.log(max(len(crossings(grid, 1)[0]) / area, _SMOOTHEST)),
         "varied": np.log(np.vdot(residuals, residuals) / len(labels) + 0.002),
     }
 
@@ -73,6 +82,27 @@ def _inner_shares(grid: np.ndarray, n_regions: int) -> np.ndarray:
             inner[[0, -1]] = False
             inner[1:-1] &= (labels[1:-1] == labels[:-2]) & (labels[1:-1] == labels[2:])
     return np.bincount(grid[is_inner], minlength=n_regions) / max(np.count_nonzero(is_inner), 1)
+
+
+def _sorted_share(measured: np.ndarray, labels: np.ndarray) -> float:
+    """Return how much of the lesser regions consists of whole images, on a sheet of several."""
+    images = ndimage.label(measured)[0][measured] - 1
+    counts = np.zeros((images.max() + 1, labels.max() + 1))
+    np.add.at(counts, (images, labels), 1)
+    is_whole = counts > 0.9 * counts.sum(axis=1, keepdims=True)
+    counts[:, counts.sum(axis=0).argmax()] = 0
+    return counts[is_whole].sum() / counts.sum()
+
+
+def _coarseness(corners: np.ndarray, measured: np.ndarray) -> float:
+    """Return how a cell's corners correlate, shading aside: more in phases than in textures."""
+    means = corners.mean(axis=2, dtype=float)
+    known = measured & ~np.isnan(means)
+    if not known.any():
+        return 0.0
+    shading = smooth(np.where(known, means, 0), 2)[known] / smooth(1.0 * known, 2)[known]
+    values = corners[known] - shading[:, None]
+    return 1 - values.var(axis=1, ddof=1).mean() / (values.var() or 1)
 
 
 def _texturedness(corners: np.ndarray, labels: np.ndarray) -> np.ndarray:

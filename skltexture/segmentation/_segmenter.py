@@ -36,6 +36,8 @@ from ._zeng import WindowKMeans
 MAX_SEGMENTS = 64
 _SMALLEST_SIDE = 8
 _NEARLY_ALL = 0.99
+# Smoothing leaves less than this of the variance of noise. Micrographs keep a third or more.
+_NOISE = 0.08
 _RAREST = 0.003  # Less than this may be one speck of dust, however distinct.
 
 
@@ -47,6 +49,7 @@ class _Fit(NamedTuple):
     labels: np.ndarray | None  # Each pixel's center, if that was found on the way.
     largest: float  # The largest segment's share.
     odds: float = -math.inf
+    is_noise: bool = False  # Whether it found nothing but noise to cut up.
 
 
 class TextureSegmenter(Stored, BaseEstimator):
@@ -166,19 +169,18 @@ class TextureSegmenter(Stored, BaseEstimator):
         if scribbles is not None:
             self.labels_ = self._fit_scribbles(picture, as_labels("scribbles", scribbles))
             return self
-        surface = _prepare(self.leave_out_, False, picture)
-        white = self._white(surface)
+        surface = functools.cache(lambda leave_out: _prepare(leave_out, False, picture))
 
         def load(evens_light: bool) -> Sheet:
-            picture = even_light(surface) if evens_light else surface
-            blocks = [describe_blocks(picture, white)] if self._matches_exposure() else []
-            lights = [measure_light(picture)] if self._is_free() and not evens_light else []
-            return Sheet(picture, self._window_for(picture), learn_reference(blocks), lights)
+            seen = surface(self.leave_out_)
+            seen = even_light(seen) if evens_light else seen
+            blocks = [describe_blocks(seen, self._white(seen))] if self._matches_exposure() else []
+            lights = [measure_light(seen)] if self._is_free() and not evens_light else []
+            return Sheet(seen, self._window_for(seen), learn_reference(blocks), lights)
 
-        fit = self._fit_best(load)
-        self._adopt(fit)
-        labels = self._label(fit.sheet.picture) if fit.labels is None else fit.labels
-        self.labels_ = self._finish(surface, labels)
+        sheet, _, labels, *_ = self._fit(load)
+        labels = self._label(sheet.picture) if labels is None else labels
+        self.labels_ = self._finish(sheet.picture, labels)
         return self
 
     def fit_predict(self, image: Any, scribbles: Any = None) -> np.ndarray:
@@ -209,7 +211,7 @@ class TextureSegmenter(Stored, BaseEstimator):
                 stream, prepare, self._window_for, self._white, self._matches_exposure()
             )
 
-        self._adopt(self._fit_best(load))
+        self._fit(load)
         return self
 
     def predict(self, image: Any) -> np.ndarray:
@@ -287,7 +289,7 @@ class TextureSegmenter(Stored, BaseEstimator):
         self.whitening_: Any = None
         self.exposure_: dict[str, np.ndarray] = {}
         self.evens_light_ = False
-        self.leave_out_ = tuple(self.leave_out) if self.method == "merge" else ()
+        self.leave_out_: tuple[str, ...] = tuple(self.leave_out) if self.method == "merge" else ()
 
     def _wanted(self) -> int | None:
         return None if _is_auto(self.n_segments) else int(self.n_segments)
@@ -358,7 +360,9 @@ class TextureSegmenter(Stored, BaseEstimator):
     def _fit_phases(self, sheet: Sheet) -> _Fit:
         stated = None if _is_auto(self.window) else sheet.window
         white = self._white(sheet.picture)
-        model, window, separation = find_phases(sheet.picture, white, self._wanted(), stated)
+        model, window, separation, variance = find_phases(
+            sheet.picture, white, self._wanted(), stated
+        )
         state: dict[str, Any] = {
             "method_": "phases",
             "phases_": model,
@@ -367,10 +371,15 @@ class TextureSegmenter(Stored, BaseEstimator):
         state.update(window_=window, evens_light_=True)
         largest = model["shares"].max()
         is_rare_phase = separation >= DISTINCT and largest < 1 - _RAREST
-        return _Fit(sheet, state, None, 0 if is_rare_phase else largest)
+        is_noise = len(model["centers"]) > 1 and separation < DISTINCT and variance < _NOISE
+        return _Fit(sheet, state, None, 0 if is_rare_phase else largest, is_noise=is_noise)
 
-    def _adopt(self, fit: _Fit) -> None:
-        """Make a fit this segmenter's, and warn if it says next to nothing."""
+    def _fit(self, load: Callable[[bool], Sheet]) -> _Fit:
+        """Make the best fit this segmenter's, and warn if it says next to nothing."""
+        fit = self._fit_best(load)
+        if fit.is_noise and fit.sheet.picture.has_holes and self.leave_out_:
+            self.leave_out_ = ()  # What passed for a mark, such as a lone crack, is all there is.
+            fit = self._fit_best(load)
         self.__dict__.update(fit.state)
         self.exposure_ = fit.sheet.exposure
         self.full_scale_ = self._white(fit.sheet.picture)
@@ -382,11 +391,14 @@ class TextureSegmenter(Stored, BaseEstimator):
                 f"Found only {self.n_segments_} of {wanted} segments: the image is too uniform, "
                 "or too small for its window."
             )
+        elif fit.is_noise:
+            _warn("The segments only cut up noise: no phases or textures were found.")
         elif fit.largest > _NEARLY_ALL and wanted != 1 and moments(fit.sheet.picture.planes[0])[1]:
             _warn(
                 f"One segment covers {fit.largest:.1%} of the image. If it holds narrow or faint "
                 f"phases, pass their number as n_segments, with window={WIDEST} or less."
             )
+        return fit
 
     def _fit_scribbles(self, picture: Picture, marks: np.ndarray) -> np.ndarray:
         if marks.min() >= 0:
@@ -398,10 +410,13 @@ class TextureSegmenter(Stored, BaseEstimator):
         features = resolve_names(self.features)
         if features is not None and not _is_auto(self.window):
             features = LocalFeatures(features, window=self.window, data_range=self.data_range)
-        classifier = PixelClassifier(features, unlabeled=-1, random_state=self.random_state)
+        classifier = PixelClassifier(
+            features, unlabeled=-1, leave_out=self.leave_out, random_state=self.random_state
+        )
         labels = classifier.fit([picture], [marks]).predict([picture])[0]
         self.method_ = "scribbles"
         self.classifier_ = classifier
+        self.leave_out_ = tuple(classifier.leave_out_)
         self.window_ = classifier.features_.window_
         self.full_scale_ = self._white(picture)
         self.center_labels_ = classifier.classes_.astype(np.int32)

@@ -95,6 +95,22 @@ def test_a_frame_a_bar_and_a_wild_pixel_are_left_out():
     assert segmenter.set_params(leave_out=[]).fit_predict(marked).min() == 0
 
 
+def test_a_mark_that_is_all_there_is_counts_and_noise_is_reported(rng):
+    y, x = np.indices((128, 160))
+    crack = abs(y - 60 - 10 * np.sin(x / 15)) < 1.2
+    noise = rng.normal(150, 8, crack.shape)
+    assert_array_equal(TextureSegmenter(2).fit_predict(np.where(crack, 0, noise)), ~crack)
+    with pytest.warns(ConvergenceWarning, match="only cut up noise"):
+        TextureSegmenter(2).fit(noise)
+
+
+def test_fit_many_does_not_sort_images_by_their_focus():
+    images, truths = zip(*(scenes.membranes(seed, 192) for seed in range(4)), strict=True)
+    images = [*images[:2], *(ndimage.gaussian_filter(image, 0.6) for image in images[2:])]
+    segmenter = TextureSegmenter(2).fit_many(images)
+    assert accuracy(np.vstack(truths), np.vstack(list(map(segmenter.predict, images)))) > 0.85
+
+
 COPIES = {
     "darker": lambda image: (0.7 * image).astype(np.uint8),
     "12 bits": lambda image: 16 * image.astype(np.uint16),
