@@ -44,8 +44,9 @@ _SAMPLE_TILE = 160
 # The gap between two clusters in their own deviations. Cutting one bell in two gives 2.7, and
 # cutting an even spread 3.5.
 DISTINCT = 4.5
-_FAINT = 3.7
+_FAINT = 3.7  # Enough for a narrow window, if its gap beats the widest one's by the next figure.
 _BLURRED_AWAY = 0.8
+_SHARPENED = 1.2  # Sharpening widens a gap by about this much, even where it misplaces edges.
 _RIM = 0.45  # Beside a far wider gap, a narrow one is likelier to part a phase from its own rim.
 _MAX_AUTOMATIC = 6
 
@@ -116,7 +117,12 @@ def _choose(found: list[Phases], n_phases: int | None) -> Phases:
     distinct = [phases for phases in found if phases.separation >= least]
     if not distinct:
         return found[0 if n_phases is None else -1]
-    return max(distinct, key=lambda phases: (len(phases.model["centers"]), phases.separation))
+
+    def merit(phases: Phases) -> tuple[int, float]:
+        is_sharpened = _SMOOTHING[phases.window][2] > 0
+        return len(phases.model["centers"]), phases.separation / _SHARPENED**is_sharpened
+
+    return max(distinct, key=merit)
 
 
 def _sample_boxes(picture: Picture) -> list[Box]:

@@ -6,7 +6,7 @@ are distinct, end abruptly, have simple outlines, and leave little inside them t
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from ._cells import group_means, smooth
 from ._discriminants import Cells
@@ -26,9 +26,10 @@ _FULL_STEP = 0.85  # What a sharp border between textures gives.
 _MOST_DISTINCT = 3.5
 _MOST_CELLS = 2000
 _SMOOTHEST = 0.05
-# Set on refocused micrographs, and on photographs of one texture each.
-_SORTING_COST = 16.0
-_FINE = 0.25
+# What sorting whole images takes off the odds, from one value of a cue to another. Set on series
+# of micrographs, and on photographs of one texture each.
+_FAINT_COST = [0.12, 0.25], [2.0, 0.0]
+_COARSE_COST = [0.25, 0.75], [0.0, 8.0]
 
 
 def region_odds(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> float:
@@ -37,9 +38,12 @@ def region_odds(cells: Cells, labels: np.ndarray, corners: np.ndarray) -> float:
         return -np.inf
     cues = measure_cues(cells, labels, corners)
     odds = INTERCEPT + sum(weight * cues[name] for name, weight in WEIGHTS.items())
-    # Images of the same phases differ as textures do if their focus or their noise does.
+    # Images of the same phases differ too if their focus or their noise does. Then they differ
+    # faintly, or hold details that are coarser than a texture's.
     if share := _sorted_share(cells.measured, labels):
-        odds -= _SORTING_COST * share * max(_coarseness(corners, cells.measured) - _FINE, 0)
+        gap = pdist(group_means(cells.points, labels), "sqeuclidean").min()
+        coarseness = _coarseness(corners, cells.measured)
+        odds -= share * (np.interp(gap, *_FAINT_COST) + np.interp(coarseness, *_COARSE_COST))
     return odds
 
 
@@ -81,7 +85,7 @@ def _inner_shares(grid: np.ndarray, n_regions: int) -> np.ndarray:
         if len(labels) > 2 * STEP_CELLS:  # A strip of an image is all rim.
             inner[[0, -1]] = False
             inner[1:-1] &= (labels[1:-1] == labels[:-2]) & (labels[1:-1] == labels[2:])
-    return np.bincount(grid[is_inner], minlength=n_regions) / max(np.count_nonzero(is_inner), 1)
+    return np.bincount(grid[is_inner], minlength=n_regions) / (is_inner.sum() or 1)
 
 
 def _sorted_share(measured: np.ndarray, labels: np.ndarray) -> float:
