@@ -62,6 +62,9 @@ def find_ink(plane: np.ndarray, levels: Levels, sign: int) -> Iterator[Region]:
     floor = _GROUND if is_alone else min(max((1 + usual) / 2, 0.75), 0.92)
     spots = _Spots(plane, levels.median, extreme, floor)
     is_sharp = spots.cliffs >= 0.5 * spots.edges
+    # A thin scratch is as sharp as text, but it is neither of one value, nor black or white.
+    is_pure = abs(extreme) <= 0.1 * abs(levels.median) or _is_white(extreme)
+    is_sharp &= is_pure | (spots.exact >= 0.6 * spots.areas)
     # A real peak has many more pixels a little below its top than at it.
     most_halo = np.where(spots.cliffs >= 0.7 * spots.edges, 2.5, 1) * spots.areas
     is_sharp &= (spots.exact >= 0.25 * spots.areas) | (spots.halos.sum() <= most_halo)
@@ -136,6 +139,11 @@ class _Spots:
         down = np.arange(self.plane.shape[0])[window[0]] // self.cell
         across = np.arange(self.plane.shape[1])[window[1]] // self.cell
         return window, shares, is_member[np.ix_(down, across)] & (shares >= self.floor - 1e-5)
+
+
+def _is_white(value: float) -> bool:
+    """Say whether a value is at the top of some bit depth, or of floats up to 1."""
+    return any(0.94 <= value / 2**bits <= 1.01 for bits in (0, 8, 10, 12, 14, 16))
 
 
 def _extreme(plane: np.ndarray, sign: int) -> float:

@@ -105,7 +105,8 @@ def _dead_lines(
 def _wild_pixels(plane: np.ndarray, median: float, jump: float, places: np.ndarray) -> int:
     """List wild pixels, until ``places`` is full, and return their number.
 
-    A lens spreads a real spot, so that its neighbours get a good part of its excess.
+    A lens spreads a real spot, so that its neighbours get a good part of its excess. And a glint
+    lies among pixels that differ widely themselves.
     """
     height, width = plane.shape
     count = 0
@@ -117,10 +118,22 @@ def _wild_pixels(plane: np.ndarray, median: float, jump: float, places: np.ndarr
             sign = np.sign(excess)
             drop = max(jump, 0.7 * abs(excess))
             n_near = 0  # The pixel itself is one.
+            least = np.inf
+            most = -np.inf
             for row in range(max(y - 1, 0), min(y + 2, height)):
                 for column in range(max(x - 1, 0), min(x + 2, width)):
-                    n_near += sign * (plane[y, x] - plane[row, column]) < drop
-            if n_near <= 2 and count < len(places):
+                    fall = sign * (plane[y, x] - plane[row, column])
+                    n_near += fall < drop
+                    if fall >= drop:
+                        least = min(least, fall)
+                        most = max(most, fall)
+                    elif row != y or column != x:  # If a pair goes on, it is the end of a line.
+                        beyond = plane[
+                            min(max(2 * row - y, 0), height - 1),
+                            min(max(2 * column - x, 0), width - 1),
+                        ]
+                        n_near += sign * (plane[y, x] - beyond) < drop
+            if n_near <= 2 and most < 1.35 * least and count < len(places):
                 places[count] = y * width + x
                 count += 1
     return count

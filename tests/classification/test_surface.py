@@ -125,6 +125,7 @@ CLEAN = {
     "grey pores": pores(110, 8, 12),
     "white pores": pores(255, 7, 15),
     "clipped": np.clip(3.0 * GRAVEL - 250, 0, 130),
+    "scratch": np.where(COLUMNS == 50 + ROWS // 70, GRAVEL // 16 + 60, GRAVEL // 16 + 120),
     "flat": np.full((40, 40), 7),
     "ramp": ROWS,
     "stripes": ROWS // 8 % 2,
