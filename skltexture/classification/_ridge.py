@@ -142,7 +142,7 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         enough = min(max(25 * len(self.classes_), 1500), MAX_CLASSES)
         kept = sample_evenly(classes, self.max_landmarks or enough)
         self.landmarks_ = (X[kept] - self.center_) / self.unit_
-        vars(self).pop("_squared_lengths", None)  # Those of an earlier fit.
+        self.__dict__.pop("_squared_lengths", None)  # Those of an earlier fit.
 
         gram = self.alpha * self._kernel(X[kept])
         targets = np.zeros((len(kept), len(self.classes_)))
