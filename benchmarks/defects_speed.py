@@ -57,8 +57,15 @@ def line_scan(job):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", action="store_true")
+    arguments = parser.parse_args()
+
+    # This comes first, since a child process starts with its parent's peak of memory.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        rows = pool.map(line_scan, ["predict", "defect_maps", "defect_map", "fit on 4"])
+        print_table(["Line scan", "s", "GiB"], rows)
+
     peers = {}
-    if parser.parse_args().peers:
+    if arguments.peers:
         from .defects_peers import MODELS, NearestPatch
 
         peers = {name: NearestPatch(name, thinning=10) for name in MODELS}
@@ -68,10 +75,6 @@ def main():
     counts = 10, 100, 1000
     times = (seconds(lambda n=count: DefectDetector().fit(images[:n])) for count in counts)
     print_table(["Images", "Fit, s"], zip(counts, (f"{one:.2f}" for one in times), strict=True))
-
-    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        rows = pool.map(line_scan, ["predict", "defect_maps", "defect_map", "fit on 4"])
-        print_table(["Line scan", "s", "GiB"], rows)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A tile of an image as the detector sees it, with features relative to the tile's own medians.
 
 The weights of the cues were set on cracks, machined parts and flaws planted in photographs of
-cloth. Half as much again on any one of them moves the mean image AUROC by under a point.
+cloth. Half as much again on any one of them moved the mean image AUROC by under a point.
 """
 
 from collections.abc import Iterator
