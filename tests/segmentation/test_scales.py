@@ -1,6 +1,7 @@
 """The label-free segmenter on narrow phases, on flawed images, on bands and on many images."""
 
 import pickle
+import re
 import warnings
 
 import numpy as np
@@ -12,7 +13,7 @@ from skimage.filters import threshold_otsu
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks import segmentation_scenes as scenes
-from skltexture import TextureSegmenter
+from skltexture import MultiscalePatternHistogram, TextureSegmenter
 from skltexture import segmentation_accuracy as accuracy
 from skltexture._input.images import as_picture
 from skltexture._operators.light import even_light
@@ -184,6 +185,21 @@ def test_every_band_counts(rng, cue):
     assert accuracy(truth, segmenter.fit_predict(bands)) > 0.96
     assert segmenter.labels_[5, 5] == -1
     assert accuracy(truth, segmenter.fit_many([bands, 0.7 * bands]).predict(bands)) > 0.96
+
+
+def test_the_default_descriptor_finds_the_pair_of_bands_that_correlates(rng):
+    images = rng.normal(size=(2, 6, 64, 64))
+    images[1, 4] = images[1, 2]
+    descriptor = MultiscalePatternHistogram().fit(images)
+    assert [2, 4] in descriptor.pairs_
+    names = descriptor.get_feature_names_out()
+    (highest,) = [
+        at
+        for at, name in enumerate(names)
+        if re.fullmatch(r"\D+2_\D+4_bin7", name) and "patterns" not in name
+    ]
+    unrelated, equal = descriptor.transform(images)[:, highest]
+    assert unrelated < 0.01 * equal
 
 
 def test_one_color_never_comes_silently(mosaic, rng):
