@@ -103,7 +103,7 @@ def views_of(picture: Picture, sources: Sources) -> Iterator[View]:
                 _add_texture(mixture, tables, cues)
         if "network" in sources:
             tables.append(_network_table(sources["network"], part))
-        is_inspected |= tables[1].counted.any()
+        is_inspected |= bool(tables[1].counted.any())
         yield View(
             tables,
             cues,
