@@ -34,9 +34,9 @@ _DARK = 0.1  # Added before a colour's logarithm, in mean brightnesses: shadows 
 class PixelFeatures(Descriptor):
     """Brightness, shape, texture and colour around every pixel, at scales from 1 to 100 pixels.
 
-    These are the default features of `PixelClassifier`: 197 for a grey image. Each is
-    computed at the level of a Gaussian pyramid that its scale calls for. They are the gradient and
-    the Hessian's eigenvalues, morphological gaps, soft thresholds, and pooled filter energies with
+    These are the default features of `PixelClassifier`: 197 for a grey image. Each is computed at
+    the level of a Gaussian pyramid that its scale calls for. They are the gradient and the
+    Hessian's eigenvalues, morphological gaps, soft thresholds, and pooled filter energies with
     their coherence and direction. Colour adds two opponent channels. A stack adds each band's
     texture, and how the bands correlate.
 
@@ -168,11 +168,17 @@ class PixelFeatures(Descriptor):
 
     def _depth(self, blocks: np.ndarray, picture: Picture) -> float:
         """Return the gain between bit depths, 12 in 16 among them, that best suits the levels."""
-        gains = np.outer([1, self.white_ / _white(picture)], [1, 16, 1 / 16]).ravel()
-        if not blocks[0].any():
+        if not (self.reference_ and blocks[0].any()):
             return 1.0
+        plain = [self.white_ / _white(picture), 1.0]
+        gains = np.outer(plain, [1, 16, 1 / 16]).ravel()
         level = np.hypot(self.center_, self.scale_) / np.sqrt(np.mean(blocks[0] ** 2))
-        return gains[abs(np.log(gains / level)).argmin()]
+        nearest = gains[abs(np.log(gains / level)).argmin()]
+        for depth in [] if nearest in plain else plain:  # A crop of a dark phase lacks no bits.
+            known = (Exposure(depth * gain, offset) for gain, offset in self.exposures_)
+            if any(judge(blocks, one, self.reference_)[0] < 2 * _FITS for one in known):
+                return depth
+        return nearest
 
     def _prefer_known(self, blocks: np.ndarray, found: Exposure, is_crop: bool) -> Exposure:
         """Keep a training image's exposure where a gain could turn one phase into another."""

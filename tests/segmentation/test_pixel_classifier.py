@@ -107,6 +107,17 @@ def test_crops_agree_with_the_whole(fitted):
             assert accuracy(fitted, crop, phase) > 0.99
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32])
+@pytest.mark.parametrize("side", [40, 192])
+def test_a_dark_phase_is_not_taken_for_fewer_bits(dtype, side):
+    random = np.random.default_rng(0)
+    image = random.normal(np.array([12, 120, 200])[TRUTH], 2 + 4 * TRUTH).round().clip(0, 255)
+    classifier = PixelClassifier().fit([image.astype(np.uint8)], [scribble(TRUTH)])
+    assert accuracy(classifier, random.normal(12, 2, (side, side)).round().astype(dtype), 0) == 1
+    classifier.fit([image.astype(np.uint16) * 257], [scribble(TRUTH)])
+    assert accuracy(classifier, image.astype(np.uint16) * 16, TRUTH) > 0.97
+
+
 def test_missing_data_and_data_bars_get_no_class(fitted):
     hidden = np.hypot(*np.indices(IMAGE.shape) - 96) > 80
     masked = np.ma.masked_array(IMAGE, hidden)
