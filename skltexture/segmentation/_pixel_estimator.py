@@ -8,9 +8,10 @@ from sklearn.base import clone
 from .._operators.counting import FeatureMap
 from .._operators.lattices import lattice_shape, values_at
 from ._pixel_models import Columns, Sample, Scaling, softmax
-from ._pixel_phases import follow_edges
+from ._pixel_pieces import follow_edges
 
 _CLASS_POWER = 0.5  # Of a class's number of pixels, for its number of rows.
+_SIGMA = 1.25  # Of the smoothing, in samples.
 _NUMBERS_AT_ONCE = 2**22
 
 
@@ -42,7 +43,7 @@ def estimator_probabilities(
         rows, columns = np.divmod(np.arange(start, min(start + count, height * width)), width)
         table = scaling.apply(values_at(maps, step * rows, step * columns))
         parts.append(_class_shares(model["estimator"], table).astype(np.float32))
-    return follow_edges(np.hstack(parts).reshape(-1, height, width), guide, step)
+    return follow_edges(np.hstack(parts).reshape(-1, height, width), guide, step, _SIGMA)
 
 
 def _class_shares(estimator: Any, table: np.ndarray) -> np.ndarray:

@@ -19,6 +19,7 @@ from ._pixel_models import (
     softmax,
     with_network,
 )
+from ._pixel_pieces import EDGE_VARIANCE, follow_edges
 from ._pixel_regions import are_wide, learn_regions
 from ._pixel_student import Sketch, Student
 
@@ -27,7 +28,6 @@ _PRIOR_POWER = 1.3  # Overconfident discriminants need this, or rare classes gro
 _SIGMA = 1.25  # Of the guided filter, in samples.
 _THIN_SIGMA = 0.5
 _WIPED_OUT = 0.14  # Phases are thin if smoothing changes more pixels. On micrographs it does not.
-_EDGE_VARIANCE = 0.04
 _STROKES_SHARE = 0.3  # Of the network's training weight.
 _NOISE = 0.7
 
@@ -64,21 +64,13 @@ def phase_probabilities(
 ) -> np.ndarray:
     """Return each class's probability at every pixel."""
     step = model["step"]
-    return follow_edges(probabilities(model["pixels"], maps, guide.shape, step), guide, step)
-
-
-def follow_edges(shares: np.ndarray, guide: np.ndarray, step: int) -> np.ndarray:
-    """Smooth the probabilities of every ``step``-th pixel, and enlarge them, along the edges."""
-    smooth = np.empty((len(shares), *guide.shape), np.float32)
-    smooth[1:] = guided_filter(shares[1:], guide, _SIGMA, _EDGE_VARIANCE, step)
-    smooth[0] = 1 - smooth[1:].sum(axis=0)
-    np.maximum(smooth, 0, out=smooth)
-    smooth /= smooth.sum(axis=0)
-    return smooth
+    return follow_edges(
+        probabilities(model["pixels"], maps, guide.shape, step), guide, step, _SIGMA
+    )
 
 
 def _guess(scores: np.ndarray, sketch: Sketch, sigma: float) -> np.ndarray:
-    shares = guided_filter(softmax(scores / 2), sketch.guide, sigma, _EDGE_VARIANCE)
+    shares = guided_filter(softmax(scores / 2), sketch.guide, sigma, EDGE_VARIANCE)
     return np.where(sketch.marks >= 0, sketch.marks, best_classes(shares))
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from .._input.images import Picture
 from .._operators.counting import FeatureMap
 from .._operators.filters import gaussian, moments
+from .._operators.guided import guided_filter
 from .._operators.holes import fill_holes, has_nan
 from .._operators.lattices import halve_planes
 from .._operators.outliers import tame
 from .._operators.tiling import Tile
 from ..descriptors import LocalFeatures
 
+EDGE_VARIANCE = 0.04  # A guide that varies more has an edge. Tuned on micrographs.
 _MARGIN = 44  # For smoothing the scores. With the default features' reach, it stays within 256.
 _TILE_SIDE = 1280
 _MAX_GUIDE_PIXELS = 2**22
@@ -76,6 +78,16 @@ def _surroundings(source: FeatureMap) -> FeatureMap:
     """Average a map over a wider area, for descriptors that have only one scale."""
     values = halve_planes(halve_planes(source.values))
     return FeatureMap(values, 4 * source.step, source.origin)
+
+
+def follow_edges(shares: np.ndarray, guide: np.ndarray, step: int, sigma: float) -> np.ndarray:
+    """Smooth the probabilities of every ``step``-th pixel, and enlarge them, along the edges."""
+    smooth = np.empty((len(shares), *guide.shape), np.float32)
+    smooth[1:] = guided_filter(shares[1:], guide, sigma, EDGE_VARIANCE, step)
+    smooth[0] = 1 - smooth[1:].sum(axis=0)
+    np.maximum(smooth, 0, out=smooth)
+    smooth /= smooth.sum(axis=0)
+    return smooth
 
 
 def piece_marks(piece: Piece, marks: np.ndarray) -> np.ndarray:

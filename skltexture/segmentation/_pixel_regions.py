@@ -11,7 +11,6 @@ from scipy import ndimage
 from scipy.cluster import hierarchy
 
 from .._operators.counting import FeatureMap
-from .._operators.filters import gaussian
 from .._operators.lattices import resample, values_at
 from ._pixel_models import (
     Columns,
@@ -23,6 +22,7 @@ from ._pixel_models import (
     linear_error,
     linear_scores,
 )
+from ._pixel_pieces import follow_edges
 from ._pixel_student import STEP, Student
 from ._potts import potts_labels
 
@@ -31,10 +31,11 @@ from ._potts import potts_labels
 _KEPT_STROKES = 0.995
 _CHANGED_PIXELS = 0.1
 _HEAVY_SMOOTHNESS = 2.0
-_SMOOTHNESS = 1.2
+_SMOOTHNESS = 1.0
 _MAX_TEXTURES = 16
 _MAX_STROKES = 200  # More are not told apart.
-_N_ROUNDS = 3
+_N_ROUNDS = 5
+_SIGMA = 2.5  # Of the last smoothing, in samples of every other pixel.
 _CONTEXT_WEIGHT = 0.4
 _FINE_RIDGE = 0.02
 
@@ -134,8 +135,9 @@ def region_probabilities(
     """Return each class's share of the regions around every pixel."""
     scores = linear_scores(model["textures"], maps, guide.shape, STEP)
     labels = model["classes"][_potts(_region_costs(scores), _SMOOTHNESS)]
-    shares = [gaussian(labels == label, 0.8) for label in range(model["classes"].max() + 1)]
-    return resample(FeatureMap(np.array(shares), STEP), guide.shape, 1).values
+    shares = np.float32(labels == np.arange(model["classes"].max() + 1)[:, None, None])
+    shares = resample(FeatureMap(shares, STEP), guide.shape, 2).values
+    return follow_edges(shares, guide, 2, _SIGMA)
 
 
 def _region_costs(scores: np.ndarray) -> np.ndarray:
