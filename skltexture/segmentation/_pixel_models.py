@@ -30,6 +30,7 @@ _LOCAL_STEP = 8
 _NETWORK_STEP = 16  # A network's grid comes finer than its tokens are.
 _INCIDENTAL = re.compile(r"step\d+_(.*direction_|speckle|checks)")  # Names in PixelFeatures.
 _DOUBT = 25.0
+_NETWORK_DOUBT = 5000.0  # Its hundreds of features would each tell a few strokes apart.
 
 _STRIP_NUMBERS = 2**18  # The hidden units of a strip of rows stay in the second-level cache.
 
@@ -120,7 +121,7 @@ class Columns(NamedTuple):
     @property
     def doubt(self) -> np.ndarray:
         """A further variance, which keeps a few places from being learnt by heart."""
-        return _DOUBT / self.n_places
+        return np.where(self.is_network, _NETWORK_DOUBT, _DOUBT) / self.n_places
 
 
 def class_moments(sample: Sample, n_classes: int) -> Moments:
