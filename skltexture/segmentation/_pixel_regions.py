@@ -135,7 +135,7 @@ def region_probabilities(
     """Return each class's share of the regions around every pixel."""
     scores = linear_scores(model["textures"], maps, guide.shape, STEP)
     labels = model["classes"][_potts(_region_costs(scores), _SMOOTHNESS)]
-    shares = np.float32(labels == np.arange(model["classes"].max() + 1)[:, None, None])
+    shares = labels == np.arange(model["classes"].max() + 1)[:, None, None]
     shares = resample(FeatureMap(shares, STEP), guide.shape, 2).values
     return follow_edges(shares, guide, 2, _SIGMA)
 
