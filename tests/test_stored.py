@@ -61,6 +61,18 @@ def test_a_new_pickle_names_nothing_private(file):
     assert {name for name in named if "skltexture" in name} == {"skltexture restore_estimator"}
 
 
+def test_the_newest_set_holds_every_estimator():
+    files = (FOLDER / f"format{_stored.FORMAT}").glob("*.joblib")
+    data = b"".join(pickle.dumps(joblib.load(file)) for file in files)
+    values = {name: getattr(skltexture, name) for name in skltexture.__all__}
+    kinds = {name: value for name, value in values.items() if isinstance(value, type)}
+    estimators = {name for name, kind in kinds.items() if issubclass(kind, BaseEstimator)}
+    assert all(issubclass(kinds[name], _stored.Stored) for name in estimators)
+    # One is a base class, and the other needs the network extra.
+    missing = {name for name in estimators if name.encode() not in data}
+    assert missing == {"Descriptor", "NetworkFeatures"}
+
+
 def test_an_old_model_opens_before_the_package_is_imported():
     code = "import sys, joblib; print(type(joblib.load(sys.argv[1])).__name__)"
     file = FOLDER / "format0" / "TextureFeatures.joblib"

@@ -20,9 +20,10 @@ from ..pipeline import Batched
 MAX_WINDOW_BINS = 2**14
 
 _FEWEST_COUNTED = 0.25  # Of a window's pixels. With fewer, its histogram is mostly chance.
-# A larger image's statistics come from this many blocks a side, of this many pixels a side.
+# Past this many pixels, statistics come from so many blocks a side, of so many pixels a side.
+_MOST_MEASURED = 2**22
 _N_BLOCKS = 8
-_BLOCK_SIDE = 256
+_BLOCK_SIDE = 192
 
 
 def list_chains(features: Any) -> list[list[Any]]:
@@ -168,7 +169,7 @@ def _in_fitted_units(picture: Picture, gain: float) -> Picture:
 
 def _sample(picture: Picture) -> Picture:
     """Return an image or, if it is large, evenly spread blocks of its data, side by side."""
-    if picture.planes[0].size <= (_N_BLOCKS * _BLOCK_SIDE) ** 2:
+    if picture.planes[0].size <= _MOST_MEASURED:
         return picture
     has_data = ~np.isnan(picture.planes[0])
     rows, columns = np.ix_(*(_block_indices(has_data.any(axis)) for axis in (1, 0)))

@@ -78,6 +78,23 @@ def fitted_models():
     both = s.make_pattern_segmenter(2, 24, features=["patterns", "lbp8"])
     yield "zeng_scribbles", both.fit(image, scribbles), "mosaic"
 
+    # From here on, the estimators came with format 1.
+    yield "PixelClassifier", s.PixelClassifier().fit([image], [scribbles]), "images"
+    yield "pixels_masks", s.PixelClassifier(unlabeled=-1).fit([image], [truth]), "images"
+    rows = np.indices(image.shape)[0]
+    phases = (image // 4 + 120 * (rows % 12 < 4)).astype(np.uint8)
+    yield "segmenter_phases", s.TextureSegmenter(2, window=1).fit(phases), "mosaic"
+    good = [make_texture("weave", (64, 64), random_state=seed) for seed in range(3, 11)]
+    yield "DefectDetector", s.DefectDetector().fit(good), "images"
+    local = s.LocalFeatures([s.LBPVHistogram(), s.HaralickFeatures(distances=[1])], window=32)
+    for step in local, s.MultiscalePatternHistogram(), s.PixelFeatures(), s.DefectFeatures():
+        yield type(step).__name__, step.fit(images), "images"
+    yield "SurfaceMasker", s.SurfaceMasker().fit(images), "images"
+    cropped = s.Preprocessed(s.make_vsbemd_lbp(), crop=4, scale=0.75)
+    yield "Preprocessed", cropped.fit(images, labels), "images"
+    search = s.CombinationSearchCV(s.make_vsbemd_lbp(), s.combination_grid(["image", 0]), cv=2)
+    yield "CombinationSearchCV", search.fit(images, labels), "images"
+
 
 def main(folder):
     folder.mkdir()
