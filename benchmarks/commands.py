@@ -45,9 +45,9 @@ def compare(name, ours, peers):
     return name, f"{own * 1e3:.3g}", fastest, f"{times[fastest] / own:.2f}x"
 
 
-def reading_rows(scratch, side, grey, colour):
-    deep = colour * np.uint16(257)
-    for name, image in {"grey.png": grey, "rgb.jpg": colour, "rgb16.png": deep}.items():
+def reading_rows(scratch, side, grey, color):
+    deep = color * np.uint16(257)
+    for name, image in {"grey.png": grey, "rgb.jpg": color, "rgb16.png": deep}.items():
         cv2.imwrite(scratch / name, image)
     tifffile.imwrite(scratch / "grey16.tif", deep[..., 0])
     for name in "grey.png", "rgb.jpg", "rgb16.png", "grey16.tif":

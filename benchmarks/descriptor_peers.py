@@ -59,10 +59,10 @@ class SciPyPeer:
     def clbp(self, image):
         image, features = image.astype(np.float32), []
         for n_points, radius in (8, 1), (16, 2):
-            centre, size = inside(image, radius), n_points + 2
-            differences = self.ring(image, n_points, radius) - centre
+            center, size = inside(image, radius), n_points + 2
+            differences = self.ring(image, n_points, radius) - center
             distances = abs(differences)
-            rest = riu2(distances >= distances.mean()) + size * (centre >= image.mean())
+            rest = riu2(distances >= distances.mean()) + size * (center >= image.mean())
             features.append(shares(riu2(differences >= 0) + size * rest, 2 * size**2))
         return np.concatenate(features)
 
@@ -128,11 +128,11 @@ class SciPyPeer:
         return shares(labels, 1296)
 
     def mrelbp(self, image):
-        centre = self.median(image, 3).astype(np.float32)
-        features, inner = [], centre
+        center = self.median(image, 3).astype(np.float32)
+        features, inner = [], center
         for radius in 2, 4, 6, 8:
-            medians = centre if radius == 2 else self.median(image, radius + 1).astype(np.float32)
-            outer, middle = self.ring(medians, 8, radius), inside(centre, radius)
+            medians = center if radius == 2 else self.median(image, radius + 1).astype(np.float32)
+            outer, middle = self.ring(medians, 8, radius), inside(center, radius)
             ni, rd = riu2(outer >= outer.mean(axis=0)), riu2(outer >= inside(inner, 2))
             features.append(shares(ni + 10 * rd + 100 * (middle >= middle.mean()), 200))
             inner = outer

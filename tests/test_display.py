@@ -9,5 +9,5 @@ def test_an_overlay_in_strips_is_the_plain_blend(gravel, rng, monkeypatch):
     monkeypatch.setattr(display, "_STRIP_PIXELS", 1000)
     labels = np.kron(rng.integers(-1, 3, (8, 10)), np.ones((12, 12), int))
     weight = (np.where(find_boundaries(labels), 1, 0.25) * (labels >= 0))[..., None]
-    blend = gravel[..., None] * (1 - weight) + display.label_colours(3)[labels] * weight
+    blend = gravel[..., None] * (1 - weight) + display.label_colors(3)[labels] * weight
     assert_array_equal(display.overlay(gravel, labels, 0.25)[..., :3], np.floor(blend + 0.5))

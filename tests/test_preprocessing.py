@@ -49,21 +49,21 @@ def test_flat_stays_exactly_flat():
 
 
 def test_cropping_keeps_pixels_dtype_colour_and_stacks(gravel):
-    colour, stack = skimage.data.coffee()[:50, :60], np.stack([gravel, gravel[::-1]])
+    color, stack = skimage.data.coffee()[:50, :60], np.stack([gravel, gravel[::-1]])
     for image, crop, expected in [
         (gravel, None, gravel),
         (gravel, 3, gravel[3:-3, 3:-3]),
         (gravel, (0, 0.25, 10, 0), gravel[:72, 10:]),
-        (colour, (1, 2, 3, 4), colour[1:-2, 3:-4]),
+        (color, (1, 2, 3, 4), color[1:-2, 3:-4]),
         (stack, (0, 6, 0, 0), stack[:, :-6]),
     ]:
         np.testing.assert_array_equal(prepare(image, crop=crop), expected, strict=True)
 
 
 def test_colour_is_rescaled_by_channel():
-    colour = skimage.data.coffee()[:50, :60]
-    expected = np.dstack([prepare(colour[..., channel], scale=0.6) for channel in range(3)])
-    np.testing.assert_array_equal(prepare(colour, scale=0.6), expected)
+    color = skimage.data.coffee()[:50, :60]
+    expected = np.dstack([prepare(color[..., channel], scale=0.6) for channel in range(3)])
+    np.testing.assert_array_equal(prepare(color, scale=0.6), expected)
 
 
 def test_missing_data_stays_missing_and_never_bleeds(gravel):

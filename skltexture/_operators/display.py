@@ -9,7 +9,7 @@ import numpy as np
 from .._input.images import as_picture
 
 # Okabe and Ito's colours, which most colour-blind readers tell apart.
-_FIRST_COLOURS = "0072b2 e69f00 009e73 cc79a7 f0e442 56b4e9 d55e00"
+_FIRST_COLORS = "0072b2 e69f00 009e73 cc79a7 f0e442 56b4e9 d55e00"
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MAX_SAMPLES = 512  # Per side, for choosing the contrast.
 _STRIP_PIXELS = 2**16
@@ -63,13 +63,13 @@ def _strips(shape: tuple[int, ...]) -> list[slice]:
     return [slice(top, top + n_rows) for top in range(0, shape[0], n_rows)]
 
 
-def label_colours(n_labels: int) -> np.ndarray:
+def label_colors(n_labels: int) -> np.ndarray:
     """Return RGB bytes for each label. A label's colour does not depend on how many there are."""
-    colours = [tuple(bytes.fromhex(code)) for code in _FIRST_COLOURS.split()]
-    for index in range(n_labels - len(colours)):
+    colors = [tuple(bytes.fromhex(code)) for code in _FIRST_COLORS.split()]
+    for index in range(n_labels - len(colors)):
         hue, value = (0.76 + index * _GOLDEN_RATIO) % 1, (130, 235, 180)[index % 3]
-        colours.append(tuple(map(round, colorsys.hsv_to_rgb(hue, 0.6, value))))
-    return np.array(colours[:n_labels], np.uint8)
+        colors.append(tuple(map(round, colorsys.hsv_to_rgb(hue, 0.6, value))))
+    return np.array(colors[:n_labels], np.uint8)
 
 
 def overlay(
@@ -82,7 +82,7 @@ def overlay(
             f"labels must be integers of the image's shape, {shown.shape[:2]}. Got "
             f"{labels.dtype} of shape {labels.shape}."
         )
-    colors = label_colours(max(int(labels.max()) + 1, 1)) if colors is None else colors
+    colors = label_colors(max(int(labels.max()) + 1, 1)) if colors is None else colors
     for rows in _strips(labels.shape):
         if (labels[rows] >= 0).any():
             weight = np.where(_edges(labels, rows), np.float32(1), np.float32(alpha)) * (

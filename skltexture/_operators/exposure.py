@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from .._input.images import Picture
-from .kmeans import kmeans, nearest_centres
+from .kmeans import kmeans, nearest_centers
 from .sampling import spread_points
 
 _BLOCK = 8
@@ -143,7 +143,7 @@ def _find_kinds(images: list[np.ndarray]) -> Reference:
         return {}
     points = _points(blocks, mean, deviation)
     kinds = kmeans(points, _N_KINDS, np.random.RandomState(0), n_starts=1, n_steps=10)
-    nearest, distances = nearest_centres(points, kinds)
+    nearest, distances = nearest_centers(points, kinds)
     return {
         "kinds": kinds,
         "shares": (np.bincount(nearest, minlength=len(kinds)) + 1) / (len(nearest) + len(kinds)),
@@ -154,7 +154,7 @@ def _find_kinds(images: list[np.ndarray]) -> Reference:
 def _misfit(blocks: np.ndarray, reference: Reference) -> tuple[float, float]:
     """Return how far blocks lie from the nearest kinds, and how unusual those kinds' shares are."""
     points = _points(blocks, *reference["moments"][:2])
-    nearest, distances = nearest_centres(points, reference["kinds"])
+    nearest, distances = nearest_centers(points, reference["kinds"])
     shares = np.bincount(nearest) / len(nearest)
     divergence = np.log(shares[nearest] / reference["shares"][nearest]).mean()
     return float(np.log1p(distances).mean()), float(divergence)
@@ -167,7 +167,7 @@ def _refine_gain(blocks: np.ndarray, gain: float, reference: Reference) -> float
     for _ in range(_N_STEPS):
         exposed = _expose_blocks(blocks, gain, 0.0)
         points = _points(exposed, mean, deviation)
-        nearest, distances = nearest_centres(points, reference["kinds"])
+        nearest, distances = nearest_centers(points, reference["kinds"])
         errors = reference["kinds"][nearest, :2].T - points[:2]
         slopes = np.array([exposed[0] / deviation, np.ones(len(nearest))]) / _UNITS[:2]
         weighted = slopes / (1 + distances)

@@ -159,15 +159,15 @@ def _correlate(
     """
     radius = len(weights) - 1
     for start in range(0, len(out), _RUN):
-        run, centre = out[start : start + _RUN], start + radius * stride
-        middle, weight = source[centre:], weights[0]
+        run, center = out[start : start + _RUN], start + radius * stride
+        middle, weight = source[center:], weights[0]
         for x in range(len(run)):
             run[x] = weight * middle[x]
         for tap in range(1, radius + 1, 4):  # Four pairs at a time spare three trips to memory.
-            first = tap_pair(source, centre, stride, weights, tap)
-            second = tap_pair(source, centre, stride, weights, tap + 1)
-            third = tap_pair(source, centre, stride, weights, tap + 2)
-            fourth = tap_pair(source, centre, stride, weights, tap + 3)
+            first = tap_pair(source, center, stride, weights, tap)
+            second = tap_pair(source, center, stride, weights, tap + 1)
+            third = tap_pair(source, center, stride, weights, tap + 2)
+            fourth = tap_pair(source, center, stride, weights, tap + 3)
             for x in range(len(run)):
                 total = run[x] + _term(first, parity, x) + _term(second, parity, x)
                 run[x] = total + _term(third, parity, x) + _term(fourth, parity, x)
@@ -222,12 +222,12 @@ def _derivatives(
 
 @inline
 def tap_pair(
-    source: np.ndarray, centre: int, stride: int, weights: np.ndarray, tap: int
+    source: np.ndarray, center: int, stride: int, weights: np.ndarray, tap: int
 ) -> tuple[Any, ...]:
     """Load a tap's weight and its pixels on both sides, ahead of a loop over pixels."""
     last = min(tap, len(weights) - 1)  # Weights of 0 fill up the last group.
     weight = weights[last] * np.float32(tap == last)
-    return weight, source[centre + last * stride :], source[centre - last * stride :]
+    return weight, source[center + last * stride :], source[center - last * stride :]
 
 
 @inline

@@ -21,33 +21,33 @@ def kmeans(
     points = np.ascontiguousarray(points, np.float32)
     best, lowest = points[:, :1].T, np.inf
     for _ in range(n_starts):
-        centres = _spread_centres(points, n_clusters, random)
-        inertia = _move_centres(points, centres, n_steps)
+        centers = _spread_centers(points, n_clusters, random)
+        inertia = _move_centers(points, centers, n_steps)
         if inertia < lowest:
-            best, lowest = centres, inertia
+            best, lowest = centers, inertia
     return best
 
 
-def nearest_centres(points: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def nearest_centers(points: np.ndarray, centers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each point's nearest centre, or -1 if it holds a NaN, and the squared distance."""
     labels, distances = np.empty(points.shape[1], np.int32), np.empty(points.shape[1], np.float32)
     _assign(
         np.ascontiguousarray(points, np.float32),
-        np.require(centres, np.float32, ["C", "W"]),
+        np.require(centers, np.float32, ["C", "W"]),
         labels,
         distances,
     )
     return labels, distances
 
 
-def _spread_centres(
+def _spread_centers(
     points: np.ndarray, n_clusters: int, random: np.random.RandomState
 ) -> np.ndarray:
     """Seed as k-means++ does: each centre is drawn by its squared distance from the others."""
     chosen = [random.randint(points.shape[1])]
     gaps = np.full(points.shape[1], np.inf)
     while len(chosen) < n_clusters:
-        np.minimum(gaps, nearest_centres(points, points[:, chosen[-1:]].T)[1], out=gaps)
+        np.minimum(gaps, nearest_centers(points, points[:, chosen[-1:]].T)[1], out=gaps)
         odds = gaps.cumsum()
         if not 0 < odds[-1] < math.inf:
             break
@@ -57,14 +57,14 @@ def _spread_centres(
 
 @summing_kernel
 def _assign(
-    points: np.ndarray, centres: np.ndarray, labels: np.ndarray, distances: np.ndarray
+    points: np.ndarray, centers: np.ndarray, labels: np.ndarray, distances: np.ndarray
 ) -> None:
     """Label points of shape (dimensions, n). Ties go to the first centre."""
     n_groups = -(-len(points) // _GROUP)
-    padded = np.zeros((len(centres), n_groups * _GROUP), np.float32)
-    for cluster in range(len(centres)):
+    padded = np.zeros((len(centers), n_groups * _GROUP), np.float32)
+    for cluster in range(len(centers)):
         for dimension in range(len(points)):
-            padded[cluster, dimension] = centres[cluster, dimension]
+            padded[cluster, dimension] = centers[cluster, dimension]
     block = scratch(n_groups * _GROUP * _RUN, points)
     squares = scratch(_RUN, points)
     records = scratch(_RUN, points)
@@ -78,16 +78,16 @@ def _assign(
                 target[x] = source[x]
         winners.fill(-1)
         records.fill(np.inf)
-        for cluster in range(len(centres)):
+        for cluster in range(len(centers)):
             for group in range(n_groups):
                 values = block[group * _GROUP * _RUN :]
-                centre = padded[cluster, group * _GROUP :]
+                center = padded[cluster, group * _GROUP :]
                 if group < n_groups - 1:
                     for x in range(_RUN):
-                        squares[x] = _square(values, centre, x) + (squares[x] if group else _ZERO)
+                        squares[x] = _square(values, center, x) + (squares[x] if group else _ZERO)
                     continue
                 for x in range(_RUN):
-                    square = _square(values, centre, x) + (squares[x] if group else _ZERO)
+                    square = _square(values, center, x) + (squares[x] if group else _ZERO)
                     record = records[x]
                     records[x] = unmasked(square if square < record else record)
                     winners[x] = max(winners[x], np.int32(cluster if square < record else -1))
@@ -97,24 +97,24 @@ def _assign(
 
 
 @inline
-def _square(values: np.ndarray, centre: np.ndarray, x: int) -> np.float32:
+def _square(values: np.ndarray, center: np.ndarray, x: int) -> np.float32:
     """Return one group of dimensions' part of a squared distance."""
     total = _ZERO
     for dimension in range(_GROUP):
-        gap = values[np.uint64(dimension * _RUN + x)] - centre[dimension]
+        gap = values[np.uint64(dimension * _RUN + x)] - center[dimension]
         total += gap * gap
     return total
 
 
 @kernel
-def _move_centres(points: np.ndarray, centres: np.ndarray, n_steps: int) -> float:
+def _move_centers(points: np.ndarray, centers: np.ndarray, n_steps: int) -> float:
     """Run Lloyd's algorithm in place, and return the sum of squared distances."""
     n_dimensions, n_points = points.shape
     labels, previous = np.empty(n_points, np.int32), np.full(n_points, -1, np.int32)
     distances = np.empty(n_points, np.float32)
-    sums, sizes = np.zeros(centres.shape), np.zeros(len(centres))
+    sums, sizes = np.zeros(centers.shape), np.zeros(len(centers))
     for _ in range(n_steps):
-        _assign(points, centres, labels, distances)
+        _assign(points, centers, labels, distances)
         n_moved = 0
         for point in range(n_points):  # Only the points that change cluster change the sums.
             if labels[point] != previous[point]:
@@ -127,7 +127,7 @@ def _move_centres(points: np.ndarray, centres: np.ndarray, n_steps: int) -> floa
                 previous[point] = labels[point]
         if n_moved == 0:
             break
-        for cluster in range(len(centres)):
+        for cluster in range(len(centers)):
             for dimension in range(n_dimensions if sizes[cluster] else 0):
-                centres[cluster, dimension] = sums[cluster, dimension] / sizes[cluster]
+                centers[cluster, dimension] = sums[cluster, dimension] / sizes[cluster]
     return float(distances.sum())

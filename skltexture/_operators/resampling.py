@@ -35,11 +35,11 @@ def _tent_filters(length: int, new_length: int) -> tuple[np.ndarray, np.ndarray]
     """
     ratio = length / new_length
     radius = max(ratio, 1)
-    centres = (np.arange(new_length) + 0.5) * ratio - 0.5
-    starts = np.maximum(np.floor(centres - radius) + 1, 0)
-    stops = np.minimum(np.ceil(centres + radius), length)
+    centers = (np.arange(new_length) + 0.5) * ratio - 0.5
+    starts = np.maximum(np.floor(centers - radius) + 1, 0)
+    stops = np.minimum(np.ceil(centers + radius), length)
     positions = starts[:, None] + np.arange((stops - starts).max())
-    weights = (radius - abs(positions - centres[:, None])) * (positions < stops[:, None])
+    weights = (radius - abs(positions - centers[:, None])) * (positions < stops[:, None])
     spans = np.column_stack([starts, stops - starts]).astype(np.uint32)
     return spans, weights / weights.sum(axis=1, keepdims=True)
 

@@ -22,7 +22,7 @@ class Ring(NamedTuple):
 
     offsets: np.ndarray  # (P, 4): the pixels around each point, from the window's top left corner.
     weights: np.ndarray  # (P, 4), in the plane's dtype.
-    centre: np.uint64  # The centre pixel, from the same corner.
+    center: np.uint64  # The centre pixel, from the same corner.
     margin: int
 
 
@@ -65,9 +65,9 @@ def _ring(n_points: int, radius: float, width: int, dtype: np.dtype) -> Ring:
     columns = np.stack([near_column, far_column, near_column, far_column], axis=1)
     weights = [(1 - down) * (1 - across), (1 - down) * across, down * (1 - across), down * across]
     margin = ring_margin(radius)
-    centre = margin * width + margin
-    offsets = (centre + rows * width + columns).astype(np.uint64)
-    return Ring(offsets, np.stack(weights, axis=1).astype(dtype), np.uint64(centre), margin)
+    center = margin * width + margin
+    offsets = (center + rows * width + columns).astype(np.uint64)
+    return Ring(offsets, np.stack(weights, axis=1).astype(dtype), np.uint64(center), margin)
 
 
 def lbp_labels(
@@ -140,9 +140,9 @@ def difference(window: np.ndarray, x: np.uint64, taps: tuple[Any, ...], base: fl
 
 
 @inline
-def tie_floor(centre: float, slack: Any, relative_slack: Any) -> float:
+def tie_floor(center: float, slack: Any, relative_slack: Any) -> float:
     """Return the lowest difference from a centre that still counts as equal."""
-    return -slack - relative_slack * abs(centre)
+    return -slack - relative_slack * abs(center)
 
 
 @kernel
@@ -157,9 +157,9 @@ def sample_run(
     """Fill ``out`` with one point minus ``bases``, for a run of windows from ``window[0]`` on."""
     taps = point_taps(offsets, weights, point)
     if taps[0] == taps[3]:  # The point falls on a pixel.
-        neighbours = window[taps[0] :]
+        neighbors = window[taps[0] :]
         for x in range(len(out)):
-            out[x] = neighbours[x] - bases[x]
+            out[x] = neighbors[x] - bases[x]
     else:
         for x in range(len(out)):
             out[x] = difference(window, np.uint64(x), taps, bases[x])
@@ -215,32 +215,32 @@ def _sign_codes(
     pixels: np.ndarray,
     offsets: np.ndarray,
     weights: np.ndarray,
-    centre: np.uint64,
+    center: np.uint64,
     slack: np.floating,
     relative_slack: np.floating,
     mapping: tuple[int, int, np.ndarray],
     codes: np.ndarray,
 ) -> None:
-    n_windows = len(pixels) - 2 * np.int64(centre)
+    n_windows = len(pixels) - 2 * np.int64(center)
     floor = np.empty(RUN, pixels.dtype)
-    codes[:centre].fill(0)
-    codes[-np.int64(centre) :].fill(0)
+    codes[:center].fill(0)
+    codes[-np.int64(center) :].fill(0)
     for start in range(0, n_windows, RUN):
         length = len(floor[: n_windows - start])
         window = pixels[start:]
-        centres = window[centre:]
-        run = codes[start + np.int64(centre) :]
+        centers = window[center:]
+        run = codes[start + np.int64(center) :]
         for x in range(length):
-            floor[x], run[x] = tie_floor(centres[x], slack, relative_slack), 0
+            floor[x], run[x] = tie_floor(centers[x], slack, relative_slack), 0
         for point in range(len(offsets)):
             taps = point_taps(offsets, weights, point)
             bit = np.uint32(1 << point)
             if taps[0] == taps[3]:  # The point falls on a pixel.
-                neighbours = window[taps[0] :]
+                neighbors = window[taps[0] :]
                 for x in range(length):
-                    run[x] |= bit if neighbours[x] - centres[x] >= floor[x] else np.uint32(0)
+                    run[x] |= bit if neighbors[x] - centers[x] >= floor[x] else np.uint32(0)
             else:
                 for x in range(length):
-                    above = difference(window, np.uint64(x), taps, centres[x]) >= floor[x]
+                    above = difference(window, np.uint64(x), taps, centers[x]) >= floor[x]
                     run[x] |= bit if above else np.uint32(0)
     map_codes(codes, *mapping)  # In a call of its own, threads would queue for the GIL first.

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._input.labels import read_labels
-from .._operators.display import label_colours, overlay
+from .._operators.display import label_colors, overlay
 from .._running.stream import Stream
 from ..segmentation import PixelClassifier, TextureSegmenter, cross_val_iou
 from ._bad_files import BadFiles
@@ -138,7 +138,7 @@ def _segment(
         labels = _predict(model, image, options)
     if drafts and options.overlay:
         tints = np.zeros((classes.max() + 1, 3), np.uint8)
-        tints[classes] = label_colours(len(classes)) if colors is None else colors[classes]
+        tints[classes] = label_colors(len(classes)) if colors is None else colors[classes]
         write_image(overlay(model.picture(image), labels, colors=tints), drafts[0])
     elif drafts:
         write_labels(labels, classes, colors, drafts[0])

@@ -142,17 +142,17 @@ def _magnitudes(
     pixels: np.ndarray,
     offsets: np.ndarray,
     weights: np.ndarray,
-    centre: np.uint64,
+    center: np.uint64,
     threshold: np.floating,
     codes: np.ndarray,
 ) -> None:
-    n_windows = len(pixels) - 2 * np.int64(centre)
+    n_windows = len(pixels) - 2 * np.int64(center)
     buffer, run = scratch(RUN, pixels), scratch(RUN, codes)
     for start in range(0, n_windows, RUN):
-        differences, first = buffer[: n_windows - start], start + np.int64(centre)
-        centres = pixels[first:]
+        differences, first = buffer[: n_windows - start], start + np.int64(center)
+        centers = pixels[first:]
         for point in range(len(offsets)):
-            sample_run(pixels[start:], offsets, weights, point, centres, differences)
+            sample_run(pixels[start:], offsets, weights, point, centers, differences)
             bit = np.uint32(1 << point)
             for x in range(len(differences)):
                 run[x] |= bit if abs(differences[x]) >= threshold else np.uint32(0)

@@ -69,9 +69,9 @@ def _correlate(
 
 @inline
 def _taps(source: np.ndarray, stride: int, wave: np.ndarray, tap: int) -> tuple[Any, ...]:
-    centre = (wave.shape[1] - 1) * stride
-    cosine, ahead, behind = tap_pair(source, centre, stride, wave[0], tap)
-    return cosine, tap_pair(source, centre, stride, wave[1], tap)[0], ahead, behind
+    center = (wave.shape[1] - 1) * stride
+    cosine, ahead, behind = tap_pair(source, center, stride, wave[0], tap)
+    return cosine, tap_pair(source, center, stride, wave[1], tap)[0], ahead, behind
 
 
 @inline

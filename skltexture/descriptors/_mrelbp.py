@@ -87,18 +87,18 @@ class MRELBPHistogram(Descriptor):
         statistics = statistics or Statistics()
         n_points, size = int(self.n_points), int(self.n_points) + 2
         standard = statistics.standardize(plane)
-        centres = median(standard, 3).ravel()
-        inner, inner_ring = centres, ring_for(standard, n_points, 0)
+        centers = median(standard, 3).ravel()
+        inner, inner_ring = centers, ring_for(standard, n_points, 0)
         for radius in map(int, self.radii):
-            outer = median(standard, radius | 1).ravel() if radius > 3 else centres
+            outer = median(standard, radius | 1).ravel() if radius > 3 else centers
             ring = ring_for(standard, n_points, radius)
             codes = np.zeros((2, *plane.shape), np.uint32)
-            aligned = inner[int(ring.centre - inner_ring.centre) :]
-            _compare(outer, *ring[:3], aligned, *inner_ring[:2], centres, *codes.reshape(2, -1))
+            aligned = inner[int(ring.center - inner_ring.center) :]
+            _compare(outer, *ring[:3], aligned, *inner_ring[:2], centers, *codes.reshape(2, -1))
             labels, radial = to_labels(codes, "riu2", n_points)
             flat = skip_margin(labels, plane, radius).ravel()
-            mean = statistics.get(f"mean{radius}", counted_mean, centres, flat)
-            join_codes(flat, radial.ravel(), centres, mean - float(TIE), size)
+            mean = statistics.get(f"mean{radius}", counted_mean, centers, flat)
+            join_codes(flat, radial.ravel(), centers, mean - float(TIE), size)
             yield LabelMap(labels, 2 * size**2)
             inner, inner_ring = outer, ring
 
@@ -109,9 +109,9 @@ class MRELBPHistogram(Descriptor):
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by radius and the value of each pattern."""
         return [
-            f"mrelbp_R{radius}_NI{neighbours}_RD{radial}_CI{centre}"
+            f"mrelbp_R{radius}_NI{neighbors}_RD{radial}_CI{center}"
             for radius in self.radii
-            for centre, radial, neighbours in np.ndindex(2, self.n_points + 2, self.n_points + 2)
+            for center, radial, neighbors in np.ndindex(2, self.n_points + 2, self.n_points + 2)
         ]
 
     def _check_params(self) -> None:
@@ -131,21 +131,21 @@ def _compare(
     outer: np.ndarray,
     offsets: np.ndarray,
     weights: np.ndarray,
-    centre: np.uint64,
+    center: np.uint64,
     inner: np.ndarray,
     inner_offsets: np.ndarray,
     inner_weights: np.ndarray,
-    centres: np.ndarray,
-    neighbour_codes: np.ndarray,
+    centers: np.ndarray,
+    neighbor_codes: np.ndarray,
     radial_codes: np.ndarray,
 ) -> None:
-    n_windows, n_points = len(outer) - 2 * np.int64(centre), len(offsets)
+    n_windows, n_points = len(outer) - 2 * np.int64(center), len(offsets)
     samples = scratch(n_points * RUN, outer)
     below, sums = scratch(RUN, outer), scratch(RUN, outer)
     share = np.float32(1 / n_points)
     for start in range(0, n_windows, RUN):
-        length, first = len(below[: n_windows - start]), start + np.int64(centre)
-        bases, neighbour, radial = centres[first:], neighbour_codes[first:], radial_codes[first:]
+        length, first = len(below[: n_windows - start]), start + np.int64(center)
+        bases, neighbor, radial = centers[first:], neighbor_codes[first:], radial_codes[first:]
         sums.fill(0)
         for point in range(n_points):
             sample, bit = samples[point * RUN :][:length], np.uint32(1 << point)
@@ -157,4 +157,4 @@ def _compare(
         for point in range(n_points):
             sample, bit = samples[point * RUN :][:length], np.uint32(1 << point)
             for x in range(length):
-                neighbour[x] |= bit if sample[x] >= share * sums[x] - TIE else np.uint32(0)
+                neighbor[x] |= bit if sample[x] >= share * sums[x] - TIE else np.uint32(0)

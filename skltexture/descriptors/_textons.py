@@ -14,7 +14,7 @@ from .._input.images import Picture
 from .._operators.counting import LabelMap, histogram
 from .._operators.filters import standardize
 from .._operators.holes import skip_holes
-from .._operators.kmeans import nearest_centres
+from .._operators.kmeans import nearest_centers
 from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
 from .._running.stream import Stream
@@ -101,7 +101,7 @@ class MR8TextonHistogram(Descriptor):
         statistics = statistics or Statistics()
         responses = mr8_responses(statistics.standardize(plane))
         textons = self.textons_[index]
-        nearest = nearest_centres(responses.reshape(8, -1), textons)[0].reshape(responses.shape[1:])
+        nearest = nearest_centers(responses.reshape(8, -1), textons)[0].reshape(responses.shape[1:])
         labels = np.full(plane.shape, -1, np.int32)
         labels[RADIUS:-RADIUS, RADIUS:-RADIUS] = nearest
         yield LabelMap(skip_holes(labels, plane, _HOLE_MARGIN), len(textons))

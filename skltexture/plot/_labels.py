@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_real
-from .._operators.display import label_colours, overlay, pyplot
+from .._operators.display import label_colors, overlay, pyplot
 from ..descriptors import PCAPatternMap
 from ._axes import one_axes, panels, show
 
@@ -40,10 +40,10 @@ def plot_templates(templates: Any, *, ax: Any = None) -> np.ndarray:
     if templates.ndim != 3 or not templates.size:
         raise ValueError("templates must be a fitted PCAPatternMap or an array (n, S, S).")
     axes = panels(ax, len(templates), per_row=10, inches=0.9)
-    for label, colour in enumerate(label_colours(len(templates)) / 255):
+    for label, color in enumerate(label_colors(len(templates)) / 255):
         limit = abs(templates[label]).max()
         show(axes[label], templates[label], str(label), cmap="gray", vmin=-limit, vmax=limit)
-        axes[label].spines[:].set(color=colour, linewidth=3)
+        axes[label].spines[:].set(color=color, linewidth=3)
     return axes
 
 
@@ -81,7 +81,7 @@ def plot_pattern_map(image: Any, estimator: PCAPatternMap | None = None, *, ax: 
     drawn = show(
         ax,
         labels,
-        cmap=ListedColormap(label_colours(n_labels) / 255),
+        cmap=ListedColormap(label_colors(n_labels) / 255),
         vmin=-0.5,
         vmax=n_labels - 0.5,
         interpolation="nearest",
@@ -123,10 +123,10 @@ def plot_segmentation(image: Any, labels: Any, *, alpha: float = 0.4, ax: Any = 
     ax = one_axes(ax)
     show(ax, shown)
     areas = np.bincount(labels[labels >= 0])
-    colours = label_colours(len(areas)) / 255
+    colors = label_colors(len(areas)) / 255
     if 0 < np.count_nonzero(areas) <= _MAX_LEGEND_ENTRIES:
         for label in np.flatnonzero(areas):
             text = f"{label}: {areas[label] / areas.sum():.1%}"
-            ax.plot([], [], "s", color=colours[label], markersize=10, label=text)
+            ax.plot([], [], "s", color=colors[label], markersize=10, label=text)
         ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, handletextpad=0.2)
     return ax

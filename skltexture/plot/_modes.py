@@ -80,12 +80,12 @@ def plot_support_points(image: Any, *, ax: Any = None, **parameters: Any) -> Any
     show_image(ax, image)
     size = min(40, 60_000 / max(supports[0].shape) ** 2)
     styles = ("maxima", "^", "#ff5a36"), ("minima", "v", "#22b2ff")
-    for support, strict, (name, marker, colour) in zip(supports, extrema, styles, strict=True):
+    for support, strict, (name, marker, color) in zip(supports, extrema, styles, strict=True):
         rows, columns = np.nonzero(support & strict)
-        ax.scatter(columns, rows, size, colour, marker=marker, linewidths=0, label=name)
+        ax.scatter(columns, rows, size, color, marker=marker, linewidths=0, label=name)
         rows, columns = np.nonzero(support & ~strict)
         if len(rows):
-            ax.scatter(columns, rows, size / 4, colour, linewidths=0, label=f"saddles with {name}")
+            ax.scatter(columns, rows, size / 4, color, linewidths=0, label=f"saddles with {name}")
     ax.legend(
         loc="upper center",
         bbox_to_anchor=(0.5, 0),

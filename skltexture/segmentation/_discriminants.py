@@ -18,11 +18,11 @@ class Model(NamedTuple):
     """Each segment's mean, in a space where cells scatter equally in every direction."""
 
     whitening: np.ndarray
-    centres: np.ndarray
+    centers: np.ndarray
 
     def keep(self, segments: np.ndarray) -> "Model":
         """Drop the other segments."""
-        return Model(self.whitening, self.centres[segments])
+        return Model(self.whitening, self.centers[segments])
 
 
 class Cells:
@@ -53,10 +53,10 @@ class Cells:
 
     def classify(self, model: Model) -> np.ndarray:
         """Give each cell a segment that it fits, with short boundaries between the segments."""
-        distances = cdist(self.points @ model.whitening, model.centres, "sqeuclidean")
+        distances = cdist(self.points @ model.whitening, model.centers, "sqeuclidean")
         # The logarithm makes this a heavy-tailed likelihood: a blemish cannot outvote its region.
         fits = np.log(distances.astype(np.float32) + 1e-3)
-        costs = np.zeros((*self.measured.shape, len(model.centres)), np.float32)
+        costs = np.zeros((*self.measured.shape, len(model.centers)), np.float32)
         costs[self.measured] = fits
         return potts_labels(costs, _SMOOTHNESS)[self.measured]
 

@@ -17,16 +17,16 @@ def merge_costs(cells: Cells, labels: np.ndarray) -> np.ndarray:
     """Return what joining each pair of segments would lose: Ward's cost, with four changes."""
     # The gap between two means is measured in those two segments' own spreads along it, so that
     # a coarse texture may vary more than a fine one.
-    whitening, centres = cells.describe(labels)
-    axes = whitening @ centres.T
+    whitening, centers = cells.describe(labels)
+    axes = whitening @ centers.T
     along = cells.windows @ axes
     along -= along[np.arange(len(labels)), labels][:, None]
-    gaps = cdist(centres, centres, "sqeuclidean") + 1e-12
+    gaps = cdist(centers, centers, "sqeuclidean") + 1e-12
     spreads = (group_means(along**2, labels) - group_means(along, labels) ** 2) / gaps
     separations = gaps / ((spreads + spreads.T) / 2 + _SPREAD_FLOOR)
 
     # In a very even texture the slightest drift stands out, so a faint gap counts for less.
-    means = centres @ np.linalg.inv(whitening)
+    means = centers @ np.linalg.inv(whitening)
     plain_gaps = cdist(means, means, "sqeuclidean")
     separations *= plain_gaps / (plain_gaps + _FAINT_GAP)
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from .._operators.kmeans import nearest_centres
+from .._operators.kmeans import nearest_centers
 from ._cells import group_means
 from ._discriminants import renumber
 
@@ -100,7 +100,7 @@ def likeliest(points: np.ndarray, mixture: Mixture) -> np.ndarray:
     centers = np.column_stack([mixture["centers"], np.sqrt(-2 * np.log(mixture["shares"]))])
     whitening = np.pad(mixture["whitening"].T, [(0, 1), (0, 0)]).astype(np.float32)
     whitened = whitening @ points.reshape(len(points), -1)
-    return nearest_centres(whitened, centers)[0].reshape(points.shape[1:])
+    return nearest_centers(whitened, centers)[0].reshape(points.shape[1:])
 
 
 def _separation(points: np.ndarray, labels: np.ndarray) -> float:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._operators.kmeans import kmeans, nearest_centres
+from .._operators.kmeans import kmeans, nearest_centers
 from ._cells import smooth
 from ._discriminants import Cells, Model, renumber
 from ._merging import merge_costs
@@ -32,5 +32,5 @@ def _split(cells: Cells, fewest: int, random: np.random.RandomState) -> np.ndarr
     windows = np.ascontiguousarray(
         smooth(cells.features, _PIECE_SIGMA)[cells.measured].T, np.float32
     )
-    centres = kmeans(windows, max(_N_PIECES, 2 * fewest), random, n_starts=1, n_steps=8)
-    return cells.refine(renumber(nearest_centres(windows, centres)[0]), fewest)[0]
+    centers = kmeans(windows, max(_N_PIECES, 2 * fewest), random, n_starts=1, n_steps=8)
+    return cells.refine(renumber(nearest_centers(windows, centers)[0]), fewest)[0]

@@ -54,11 +54,11 @@ class SplitAndMerge:
         labels = pixel_labels(grid, cells.on_grid(labels), layers)
         # A segment of a cell or two can vanish as the boundaries settle.
         labels[np.isnan(grey)] = -1
-        present = np.flatnonzero([(labels == one).any() for one in range(len(model.centres))])
-        if len(present) < len(model.centres):
+        present = np.flatnonzero([(labels == one).any() for one in range(len(model.centers))])
+        if len(present) < len(model.centers):
             labels = present.searchsorted(labels).astype(np.int32)
             model = model.keep(present)
-        return cls(window, model.centres, projection, model.whitening), labels, odds
+        return cls(window, model.centers, projection, model.whitening), labels, odds
 
     def predict(self, maps: list[tuple[Any, Map]], shape: tuple[int, ...]) -> np.ndarray:
         """Return each pixel's centre."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._operators.counting import LabelMap
 from .._operators.jit import kernel, unmasked
-from .._operators.kmeans import kmeans, nearest_centres
+from .._operators.kmeans import kmeans, nearest_centers
 from .._operators.windows import Map
 from ..descriptors import PCAPatternMap
 from ._cells import CHANGED_LABELS
@@ -51,7 +51,7 @@ class WindowKMeans:
             raise ValueError(CHANGED_LABELS)
         labels = np.empty(shape, np.int32)
         for strip, features in windows.strips(np.arange(len(labels))):
-            labels[strip] = nearest_centres(features, self.centers)[0].reshape(len(strip), -1)
+            labels[strip] = nearest_centers(features, self.centers)[0].reshape(len(strip), -1)
         return labels
 
 

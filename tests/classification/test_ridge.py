@@ -71,8 +71,8 @@ def test_rare_classes_keep_their_rows():
 
 
 def test_a_rare_class_is_not_swallowed(rng):
-    def draw(centre, count):
-        return rng.normal(size=(count, 100)) + centre
+    def draw(center, count):
+        return rng.normal(size=(count, 100)) + center
 
     X, y = np.vstack([draw(0, 1), draw(0.8, 30)]), [0] + [1] * 30
     model, (ridge, one_hot) = KernelRidgeClassifier().fit(X, y), reference(X, np.array(y))

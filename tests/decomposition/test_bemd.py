@@ -70,9 +70,9 @@ def test_clipped_and_enlarged_images_decompose(gravel):
 
 
 @pytest.mark.parametrize("centres", [[(1, 1), (1, 70), (78, 3)], [(30, 30), (32, 50), (55, 41)]])
-def test_few_extrema_cause_no_overshoot(centres):
+def test_few_extrema_cause_no_overshoot(centers):
     image = np.zeros((80, 80))
-    for size, (row, column) in enumerate(centres, start=1):
+    for size, (row, column) in enumerate(centers, start=1):
         image[row, column], image[row, column + 2] = size, -2 * size
     assert abs(bemd(image)).max() <= np.ptp(image)
 

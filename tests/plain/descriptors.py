@@ -155,13 +155,13 @@ def bif(image):
 
 
 def mrelbp(image):
-    centre = ndimage.median_filter(image, 3, mode="reflect")
-    features, inner = [], centre
+    center = ndimage.median_filter(image, 3, mode="reflect")
+    features, inner = [], center
     for radius in 2, 4, 6, 8:
         outer = ring(ndimage.median_filter(image, radius + 1, mode="reflect"), 8, radius)
         # Medians repeat, so even a random image has ties.
         ni, rd = riu2(outer >= outer.mean(axis=0) - 1e-9), riu2(outer >= inner - 1e-9)
-        ci = centre >= inside(centre, radius).mean()
+        ci = center >= inside(center, radius).mean()
         features.append(shares(inside(ni + 10 * rd + 100 * ci, radius), 200))
         inner = outer
     return np.concatenate(features)

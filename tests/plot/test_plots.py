@@ -16,7 +16,7 @@ from skltexture import (
     plot,
     support_points,
 )
-from skltexture._operators.display import for_display, label_colours
+from skltexture._operators.display import for_display, label_colors
 
 matplotlib.use("agg")
 
@@ -78,9 +78,9 @@ def test_a_segmentation_is_tinted_and_measured(gravel):
     labels[:, 90:], labels[:10] = 2, -1
     ax = plot.plot_segmentation(gravel, labels, alpha=1)
     assert [text.get_text() for text in ax.get_legend().get_texts()] == ["0: 75.0%", "2: 25.0%"]
-    np.testing.assert_array_equal(drawn(ax)[10:, :, :3], label_colours(3)[labels[10:]])
+    np.testing.assert_array_equal(drawn(ax)[10:, :, :3], label_colors(3)[labels[10:]])
     np.testing.assert_array_equal(drawn(ax)[:10, :, 0], gravel[:10])
-    assert len(np.unique(label_colours(255), axis=0)) > 240
+    assert len(np.unique(label_colors(255), axis=0)) > 240
     with pytest.raises(ValueError, match="the image's shape"):
         plot.plot_segmentation(gravel, labels.T)
 

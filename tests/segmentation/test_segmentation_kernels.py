@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from skltexture import LabelMap, PCAPatternMap
-from skltexture._operators.kmeans import kmeans, nearest_centres
+from skltexture._operators.kmeans import kmeans, nearest_centers
 from skltexture.descriptors._multiscale import _digitize
 from skltexture.segmentation import (
     gabor_templates,
@@ -104,10 +104,10 @@ def test_the_papers_method_is_its_three_steps(mosaic):
 
 def test_kmeans_is_as_good_as_scikit_learns(rng):
     points = (rng.normal(size=(700, 3)) + 4 * rng.integers(2, size=(700, 3))).astype(np.float32)
-    centres = kmeans(points.T, 8, np.random.RandomState(0), 10, 100)
-    labels, distances = nearest_centres(points.T, centres)
-    assert_array_equal(labels, cdist(points, centres).argmin(axis=1))
-    assert_allclose(group_means(points, labels), centres, atol=1e-5)
+    centers = kmeans(points.T, 8, np.random.RandomState(0), 10, 100)
+    labels, distances = nearest_centers(points.T, centers)
+    assert_array_equal(labels, cdist(points, centers).argmin(axis=1))
+    assert_allclose(group_means(points, labels), centers, atol=1e-5)
     assert distances.sum() < 1.001 * KMeans(8, n_init=10, random_state=0).fit(points).inertia_
 
 
