@@ -93,7 +93,9 @@ def compare_classifiers(
             the training images' folds (``training_score``), and on the held-out images its
             ``score``, 95% ``interval``, ``confusion`` matrix and ``predicted`` labels.
         classes : ndarray of shape (n_classes,)
+            The labels, in the order of ``confusion``.
         splits : list of (train, held_out)
+            The images' indices on each side of each split.
         tested : ndarray of int
             The splits' held-out images end to end, in the order of ``predicted``.
         choices : list of str
@@ -103,6 +105,7 @@ def compare_classifiers(
         search : CombinationSearchCV
             Fitted in the folds of all the splits' training images.
         n_copies : int
+            How many images are copies of another.
 
     Examples
     --------
