@@ -27,8 +27,8 @@ _MIN_SIDE = 8
 _MAX_SCALE = 4
 _IMAGES_MEASURED = 15
 _FEWEST_PRESENT = 0.5  # Of a sample's pixels, for it to count.
-# Each tile is also seen at this scale, and turned. On four sets, that gained about 1.5 points from
-# 3 images per class, for a quarter more time.
+# Each tile is also seen at this scale, and turned. On four sets, a view at half size gained up to
+# 2 points from 3 images per class. It takes a quarter more time.
 _SECOND_VIEW = 0.5
 _GRID_TILE_SIDE = 336  # Larger tiles have fewer seams, but attention is quadratic in their area.
 

@@ -27,7 +27,7 @@ MAX_FITTED_CELLS = 2**18
 _MAX_NUMBERS = 2**28
 _N_COMPONENTS = 24
 _MIN_COVER = 0.6
-_HISTOGRAM_SPREAD = 0.7  # About that of the default features' cells in a mosaic.
+_HISTOGRAM_SPREAD = 0.7  # The roots of a histogram have length 1, and vary by somewhat less.
 
 
 class Layer(NamedTuple):

@@ -37,6 +37,7 @@ from ._scoring import (
 )
 
 MAX_CLASSES = 64
+_MAX_FEATURES = 4096  # The discriminants take a time that is cubic in their number.
 _PIXELS_PER_CLASS = 4500  # Sampled from all images together.
 _SKETCHED_PIXELS = 2**23  # Of the scribbled images, which take about 25 bytes each.
 _MAX_PROBABILITIES = 2**31  # In one image.
@@ -188,6 +189,11 @@ class PixelClassifier(Stored, BaseEstimator):
         self.leave_out_ = [] if any(one.n_left_out for one in surveys) else list(self.leave_out)
         self.size_ = min(one.n_pixels for one in surveys)
         self.features_ = self._local_features(surveys, network).fit(images)
+        if (n_features := len(self.features_.get_feature_names_out())) > _MAX_FEATURES:
+            raise ValueError(
+                f"features gives {n_features:,} numbers a pixel, past the limit of "
+                f"{_MAX_FEATURES:,}. Use fewer planes or bins, such as mapping='riu2'."
+            )
         self.model_ = self._learn(images, labels, surveys, random)
         return self
 

@@ -69,7 +69,7 @@ def test_clipped_and_enlarged_images_decompose(gravel):
         assert bemd(image)[0].std() > 0.2 * image.std()
 
 
-@pytest.mark.parametrize("centres", [[(1, 1), (1, 70), (78, 3)], [(30, 30), (32, 50), (55, 41)]])
+@pytest.mark.parametrize("centers", [[(1, 1), (1, 70), (78, 3)], [(30, 30), (32, 50), (55, 41)]])
 def test_few_extrema_cause_no_overshoot(centers):
     image = np.zeros((80, 80))
     for size, (row, column) in enumerate(centers, start=1):

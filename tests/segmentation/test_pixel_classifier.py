@@ -235,7 +235,12 @@ def test_training_images_of_one_class_each_keep_their_brightness():
     "options",
     [
         {"features": CLBPHistogram()},
-        {"features": [CLBPHistogram(), make_pipeline(BEMDDecomposer(n_modes=1), CLBPHistogram())]},
+        {
+            "features": [
+                CLBPHistogram(),
+                make_pipeline(BEMDDecomposer(n_modes=1), CLBPHistogram([(8, 1)])),
+            ]
+        },
         {"features": LocalFeatures(window=16, stride=8)},
         {"estimator": LogisticRegression()},
         {"estimator": RidgeClassifier()},
@@ -248,6 +253,12 @@ def test_other_features_and_classifiers(options):
     first, second = np.where(HALVES, noise, 5 * ndimage.gaussian_filter(noise, (0, 1.5, 1.5)))
     for labels in STROKES, HALVES:
         assert accuracy(PixelClassifier(**options).fit([first], [labels]), second, HALVES) > 0.9
+
+
+def test_too_many_features_are_refused():
+    features = CLBPHistogram([(32, 3), (32, 4)])
+    with pytest.raises(ValueError, match="4,624 numbers a pixel"):
+        PixelClassifier(features).fit([HALVES * 1.0], [STROKES])
 
 
 def test_images_are_scikit_learns_samples():
