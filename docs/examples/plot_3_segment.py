@@ -2,8 +2,8 @@
 Segment with no labels
 ======================
 
-The segmenter finds the scale for itself: wide windows for a mosaic of textures, and single pixels
-for the narrow phases of a micrograph.
+The segmenter finds the scale for itself, from single pixels to wide windows. Here it counts the
+textures of a mosaic, and splits a stained section into three.
 """
 
 from matplotlib import pyplot

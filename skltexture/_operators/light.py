@@ -81,12 +81,13 @@ def _block_means(plane: np.ndarray, sides: list[int]) -> np.ndarray:
     blocks = plane[: rows * sides[0], : columns * sides[1]].reshape(rows, sides[0], -1)
 
     def mean(values: np.ndarray) -> np.ndarray:
-        return values.mean(axis=1, dtype=float).reshape(rows, columns, sides[1]).mean(axis=2)
+        down = values.mean(axis=-2, dtype=float)
+        return down.reshape(*down.shape[:-1], columns, sides[1]).mean(axis=-1)
 
     means = mean(blocks)
-    if np.isnan(means).any():
-        cover = mean(blocks == blocks)
-        means = mean(np.nan_to_num(blocks)) / np.where(cover > 0.5, cover, np.nan)
+    for row in np.flatnonzero(np.isnan(means).any(axis=1)):  # One at a time, to spare memory.
+        cover = mean(blocks[row] == blocks[row])
+        means[row] = mean(np.nan_to_num(blocks[row])) / np.where(cover > 0.5, cover, np.nan)
     return means
 
 

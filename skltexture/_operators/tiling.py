@@ -3,6 +3,8 @@
 import itertools
 from typing import NamedTuple
 
+import numpy as np
+
 from .._input.images import Picture
 
 Box = tuple[slice, slice]  # Rows and columns.
@@ -35,6 +37,17 @@ def split(
     """
     down, across = (_spans(length, reach, alignment, side) for length in shape)
     return [Tile(*zip(*pair, strict=True)) for pair in itertools.product(down, across)]
+
+
+def widen_at_holes(tile: Tile, picture: Picture, extra: int, alignment: int) -> Tile:
+    """Give a tile more pixels around it if it needs some that have no data."""
+    if not np.isnan(picture.planes[:, *tile.outer]).any():
+        return tile
+    rows, columns = (
+        slice(max(span.start - extra, 0) // alignment * alignment, min(span.stop + extra, length))
+        for span, length in zip(tile.outer, picture.planes.shape[1:], strict=True)
+    )
+    return Tile(tile.inner, (rows, columns))
 
 
 def crop(picture: Picture, box: Box) -> Picture:

@@ -77,8 +77,6 @@ class Branch:
         self.statistics = Statistics(known)
         self.reach = self.descriptor.reach() if hasattr(self.descriptor, "reach") else 0
         self.alignment = getattr(self.descriptor, "alignment", 1)
-        if self.reach and picture.has_holes:  # A hole is filled from up to sqrt(2) reaches away.
-            self.reach = self.reach * 5 // 2 + 1
         self._whole_maps: list[tuple[int, Map]] | None = None
 
     def measure(self) -> dict[str, np.ndarray]:

@@ -14,7 +14,7 @@ from .._input.images import Picture, as_picture
 from .._input.limits import MAX_SIDE
 from .._input.units import white_level
 from .._operators.counting import FeatureMap
-from .._operators.tiling import TILE_SIDE, Box, Tile, split, spread
+from .._operators.tiling import TILE_SIDE, Box, Tile, split, spread, widen_at_holes
 from .._operators.windows import Map, Windows, automatic_window, centered_spans
 from .._running.stream import Stream, start_stream
 from .._running.workers import worker_count
@@ -241,12 +241,15 @@ class LocalFeatures(ImageTransformer):
         """Set the chains to work on an image, and divide it into tiles."""
         self._check_ready()
         branches = self._branches(picture)
-        reach = max(branch.reach or 0 for branch in branches)
-        reach += margin + self.window_ // 2 + self.stride_
+        own_reach = max(branch.reach or 0 for branch in branches)
+        reach = own_reach + margin + self.window_ // 2 + self.stride_
         alignment = math.lcm(self.stride_, *(branch.alignment for branch in branches))
         cells_per_side = math.isqrt(_NUMBERS_PER_TILE // len(self._names_out([])))
         side = side or max(min(TILE_SIDE, cells_per_side * self.stride_), 4 * reach)
         tiles = split(picture.planes.shape[1:], reach, alignment, side)
+        if picture.has_holes:  # A hole is filled from up to sqrt(2) reaches away.
+            extra = own_reach * 3 // 2 + 1
+            tiles = [widen_at_holes(tile, picture, extra, alignment) for tile in tiles]
         for branch in branches:
             if len(tiles) > 1 or branch.reach is None:
                 branch.prepare_tiles()

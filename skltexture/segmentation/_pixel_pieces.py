@@ -19,6 +19,7 @@ EDGE_VARIANCE = 0.04  # A guide that varies more has an edge. Tuned on micrograp
 _MARGIN = 44  # For smoothing the scores. With the default features' reach, it stays within 256.
 _TILE_SIDE = 1280
 _MAX_GUIDE_PIXELS = 2**22
+_MANY_PIXELS = 2**26
 
 
 class Piece(NamedTuple):
@@ -46,6 +47,8 @@ def pieces(features: LocalFeatures, picture: Picture) -> Iterator[Piece]:
     every = 1 + int((picture.planes[0].size / _MAX_GUIDE_PIXELS) ** 0.5)
     center, scale = moments(tame(picture.planes[:, ::every, ::every].mean(axis=0)))
     side = _TILE_SIDE // min(len(picture.planes), 3)  # Each band has maps of its own.
+    if picture.has_holes and picture.planes[0].size > _MANY_PIXELS:
+        side //= 2  # Tiles with holes have far wider margins, and memory is short.
     for tile, maps in features.map_tiles(picture, margin=_MARGIN, side=side):
         grey = (picture.planes[:, *tile.outer].mean(axis=0) - center) / (scale or 1)
         holes = np.isnan(grey)
