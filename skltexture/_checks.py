@@ -12,6 +12,11 @@ def is_integer(value: Any) -> bool:
     return isinstance(value, (int, np.integer)) and not isinstance(value, bool)
 
 
+def is_auto(value: Any) -> bool:
+    """Say whether a value is "auto". An array would be compared element by element."""
+    return isinstance(value, str) and value == "auto"
+
+
 def is_sequence(value: Any) -> bool:
     """Say whether a value is a list of values in order."""
     return isinstance(value, (list, tuple, range)) or getattr(value, "ndim", 0) > 0

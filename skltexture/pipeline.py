@@ -13,7 +13,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from ._base import ImageTransformer
-from ._checks import check_integer
+from ._checks import check_integer, is_auto
 from ._running.chaining import OwnChain, as_plain, run_streamed
 from ._running.stream import Stream, start_stream
 from ._stored import Stored
@@ -208,7 +208,7 @@ class Batched(  # type: ignore[call-arg]
 
     def _start(self, X: Any) -> Stream:
         images = start_stream(X, self)
-        if isinstance(self.batch_size, str) and self.batch_size == "auto":
+        if is_auto(self.batch_size):
             return images
         size = check_integer('batch_size, unless it is "auto",', self.batch_size, 1)
         return images.but(task_size=size)

@@ -1,8 +1,11 @@
 """Missing data: finding it, filling it, and leaving out the pixels beside it."""
 
+import math
+
 import numpy as np
 from scipy import ndimage
 
+from .._input.images import Picture
 from .jit import brief_kernel
 
 
@@ -33,6 +36,11 @@ def fill_holes(plane: np.ndarray) -> np.ndarray:
         np.isnan(plane), return_distances=False, return_indices=True
     )
     return plane[tuple(nearest)]
+
+
+def data_side(picture: Picture) -> float:
+    """Return the side of a square with as many pixels as have data."""
+    return math.sqrt(np.count_nonzero(~np.isnan(picture.planes[0])))
 
 
 def bounding_box(has_data: np.ndarray) -> tuple[slice, slice]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._base import ImageTransformer
-from .._checks import check_choice, check_integer, check_real
+from .._checks import check_choice, check_integer, check_real, is_auto
 from .._input.images import Picture, as_picture
 from .._input.limits import MAX_SIDE
 from .._input.units import white_level
@@ -161,7 +161,7 @@ class LocalFeatures(ImageTransformer):
 
     def _check_params(self) -> None:
         for name in "window", "stride":
-            if not _is_auto(size := getattr(self, name)):
+            if not is_auto(size := getattr(self, name)):
                 check_integer(f'{name}, unless "auto",', size, 1, 2 * MAX_SIDE)
         check_choice("statistics", self.statistics, ("fit", "image"))
         if self.data_range is not None:
@@ -189,13 +189,13 @@ class LocalFeatures(ImageTransformer):
         self.n_planes_in_, self.window_, self.white_, self.level_ = images.take([0]).map(
             self._survey
         )[0]
-        self.stride_ = max(self.window_ // 2, 1) if _is_auto(self.stride) else int(self.stride)
+        self.stride_ = max(self.window_ // 2, 1) if is_auto(self.stride) else int(self.stride)
         self.features_ = chains
         self.statistics_ = [{} for _ in chains]
         return images
 
     def _survey(self, picture: Picture) -> tuple[int, int, float, float]:
-        window = automatic_window(picture.planes[0]) if _is_auto(self.window) else int(self.window)
+        window = automatic_window(picture.planes[0]) if is_auto(self.window) else int(self.window)
         white = white_level(picture, self.data_range)
         return len(picture.planes), window, white, grey_level(picture, white)
 
@@ -303,10 +303,6 @@ class LocalFeatures(ImageTransformer):
         if len(names) == 1:
             return names[0]
         return [f"features{index}__{name}" for index, part in enumerate(names) for name in part]
-
-
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 def _medians(statistics: tuple[dict[str, np.ndarray], ...]) -> dict[str, np.ndarray]:

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._checks import check_real
+from .._checks import check_real, is_auto
 from .._input.images import Picture
 from .._operators.counting import NOTHING_COUNTS, FeatureMap
-from .._operators.holes import bounding_box
+from .._operators.holes import bounding_box, data_side
 from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
 from .._operators.tiling import Box, crop, split, spread
@@ -136,7 +136,7 @@ class NetworkFeatures(Descriptor):
     def _check_params(self) -> None:
         if not isinstance(self.model, str | os.PathLike) or self.model == "":
             raise ValueError(f"model must be a timm model's name or a folder, got {self.model!r}.")
-        if not (isinstance(self.scale, str) and self.scale == "auto"):
+        if not is_auto(self.scale):
             check_real('scale, unless "auto",', self.scale, high=_MAX_SCALE, above=True)
 
     def _min_size(self) -> int:
@@ -147,7 +147,7 @@ class NetworkFeatures(Descriptor):
         if self.scale != "auto":
             self.scale_ = float(self.scale)
             return
-        side = float(np.median(images.take(spread(len(images), _IMAGES_MEASURED)).map(_side)))
+        side = float(np.median(images.take(spread(len(images), _IMAGES_MEASURED)).map(data_side)))
         self.scale_ = min(TILE_SIDE / side, _MAX_SCALE) if side <= 1.5 * TILE_SIDE else 1.0
 
     def _network(self) -> Network:
@@ -179,11 +179,6 @@ class NetworkFeatures(Descriptor):
         for index, image in enumerate(picture.each_plane()):
             moments = statistics.of_plane(index).moments(image.planes[0])
             yield _grid(network, image, self.scale_, moments)
-
-
-def _side(picture: Picture) -> float:
-    """Return the side of a square with as many pixels as have data."""
-    return math.sqrt(np.count_nonzero(~np.isnan(picture.planes[0])))
 
 
 def _standardized(image: Picture, box: Box, moments: list[float]) -> tuple[np.ndarray, np.ndarray]:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from .._base import FeatureExtractor
-from .._checks import check_choice, check_integer, is_sequence
+from .._checks import check_choice, check_integer, is_auto, is_sequence
 from .._input.images import Picture
 from .._input.limits import MIN_TEXTURE_SIDE
 from .._input.units import black_level
 from .._operators.filters import TIE, moments, standardize
-from .._operators.holes import bounding_box, counted_pixels
+from .._operators.holes import bounding_box, counted_pixels, data_side
 from .._operators.outliers import tame_picture
 from .._operators.pyramid import counted_octaves, octaves
 from .._running.stream import Stream
@@ -117,7 +117,7 @@ class TextureFeatures(FeatureExtractor):
 
     @property
     def _learns(self) -> bool:
-        return isinstance(self.n_octaves, str) and self.n_octaves == "auto"
+        return is_auto(self.n_octaves)
 
     def _check_params(self) -> None:
         if not self._learns:
@@ -133,7 +133,7 @@ class TextureFeatures(FeatureExtractor):
     def _learn(self, images: Stream, y: Any) -> None:
         if self._learns:
             sample = np.linspace(0, len(images) - 1, min(len(images), _IMAGES_MEASURED), dtype=int)
-            side = np.median(images.take(sample).map(_side))
+            side = np.median(images.take(sample).map(data_side))
             self.n_octaves_ = min(max(int(math.log2(side / _COARSEST_SIDE)) + 1, 2), _MAX_OCTAVES)
         else:
             self.n_octaves_ = int(self.n_octaves)
@@ -179,11 +179,6 @@ class TextureFeatures(FeatureExtractor):
             for part, per_octave in _octave_names().items()
         }
         return names | _color.color_names() | _bands.band_names(planes)
-
-
-def _side(picture: Picture) -> float:
-    """Return the side of a square with as many pixels as have data."""
-    return math.sqrt(np.count_nonzero(~np.isnan(picture.planes[0])))
 
 
 def _without_wild_pixels(picture: Picture) -> Picture:

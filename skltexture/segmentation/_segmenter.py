@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._checks import check_choice, check_flag, check_integer, check_real
+from .._checks import check_choice, check_flag, check_integer, check_real, is_auto
 from .._input.images import Picture, as_picture
 from .._input.labels import as_labels
 from .._input.units import white_level
@@ -265,11 +265,11 @@ class TextureSegmenter(Stored, BaseEstimator):
     def _check_params(self) -> None:
         check_choice("method", self.method, ("merge", "kmeans"))
         check_flag("sort", self.sort)
-        if not _is_auto(self.n_segments):
+        if not is_auto(self.n_segments):
             check_integer("n_segments, unless it is 'auto',", self.n_segments, 1, MAX_SEGMENTS)
         elif self.method == "kmeans":
             raise ValueError("n_segments='auto' needs method='merge'. Pass k-means a number.")
-        if not _is_auto(self.window):
+        if not is_auto(self.window):
             smallest = 2 if self.method == "kmeans" else 1 if self.features is None else WIDEST + 1
             check_integer("window, unless it is 'auto',", self.window, smallest)
         if self.data_range is not None:
@@ -292,11 +292,11 @@ class TextureSegmenter(Stored, BaseEstimator):
         self.leave_out_: tuple[str, ...] = tuple(self.leave_out) if self.method == "merge" else ()
 
     def _wanted(self) -> int | None:
-        return None if _is_auto(self.n_segments) else int(self.n_segments)
+        return None if is_auto(self.n_segments) else int(self.n_segments)
 
     def _is_free(self) -> bool:
         """Say whether the scale is the segmenter's to choose."""
-        return self.method == "merge" and self.features is None and _is_auto(self.window)
+        return self.method == "merge" and self.features is None and is_auto(self.window)
 
     def _matches_exposure(self) -> bool:
         return self.method == "merge" and self.data_range is None
@@ -306,7 +306,7 @@ class TextureSegmenter(Stored, BaseEstimator):
 
     def _window_for(self, picture: Picture) -> int:
         _, height, width = picture.planes.shape
-        if _is_auto(self.window):
+        if is_auto(self.window):
             window = window_for_cells(picture.planes[0])
             # No merging cleans up after k-means, so it needs more of each texture.
             return window if self.method == "merge" else min(2 * window, max(height, width) // 2)
@@ -319,7 +319,7 @@ class TextureSegmenter(Stored, BaseEstimator):
 
     def _fit_best(self, load: Callable[[bool], Sheet]) -> _Fit:
         """Choose the scale, and fit at it. ``load`` gives the pixels, evenly lit if asked to."""
-        if self.method == "merge" and not _is_auto(self.window) and int(self.window) <= WIDEST:
+        if self.method == "merge" and not is_auto(self.window) and int(self.window) <= WIDEST:
             return self._fit_phases(load(True))
         sheet = load(False)
         regions = self._fit_windows(sheet, evens_light=False)
@@ -335,7 +335,7 @@ class TextureSegmenter(Stored, BaseEstimator):
                 return second if second.odds > regions.odds else regions
         phases = self._fit_phases(even)
         is_one = len(phases.state["centers_"]) == 1
-        return regions if is_one and _is_auto(self.n_segments) else phases
+        return regions if is_one and is_auto(self.n_segments) else phases
 
     def _fit_windows(self, sheet: Sheet, evens_light: bool) -> _Fit:
         picture, window, _, _ = sheet
@@ -358,7 +358,7 @@ class TextureSegmenter(Stored, BaseEstimator):
         return _Fit(sheet, state, labels, _largest_share(labels), odds)
 
     def _fit_phases(self, sheet: Sheet) -> _Fit:
-        stated = None if _is_auto(self.window) else sheet.window
+        stated = None if is_auto(self.window) else sheet.window
         white = self._white(sheet.picture)
         model, window, separation, variance = find_phases(
             sheet.picture, white, self._wanted(), stated
@@ -408,7 +408,7 @@ class TextureSegmenter(Stored, BaseEstimator):
                 "maps, use PixelClassifier."
             )
         features = resolve_names(self.features)
-        if features is not None and not _is_auto(self.window):
+        if features is not None and not is_auto(self.window):
             features = LocalFeatures(features, window=self.window, data_range=self.data_range)
         classifier = PixelClassifier(
             features, unlabeled=-1, leave_out=self.leave_out, random_state=self.random_state
@@ -440,10 +440,6 @@ class TextureSegmenter(Stored, BaseEstimator):
         if np.array_equal(self.center_labels_, np.arange(len(self.centers_))):
             return centers
         return np.append(self.center_labels_, np.int32(-1))[centers]
-
-
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
 
 
 def _prepare(leave_out: tuple[str, ...], evens_light: bool, picture: Picture) -> Picture:
