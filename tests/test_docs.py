@@ -4,6 +4,7 @@ from pathlib import Path
 
 import matplotlib
 import pytest
+from matplotlib import pyplot
 
 import skltexture
 
@@ -12,20 +13,32 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
-)
-def test_examples_run(page, tmp_path, monkeypatch):
+def examples():
+    """Yield the examples of today's pages, and those of a release that have changed since."""
+    today = {page.name: BLOCK.findall(page.read_text("utf-8")) for page in PAGES}
+    yield from (pytest.param(blocks, id=name) for name, blocks in today.items() if blocks)
+    source = "".join(file.read_text("utf-8") for file in (ROOT / "skltexture").rglob("*.py"))
+    docstrings = source.replace("\n    ", "\n")  # Their examples are run as doctests.
+    for file in sorted((ROOT / "tests" / "stored").glob("examples-*.md")):
+        for section in file.read_text("utf-8").split("\n## ")[1:]:
+            blocks = BLOCK.findall(section)
+            if blocks not in today.values() and not all(code in docstrings for _, code in blocks):
+                yield pytest.param(blocks, id=f"{file.stem}/{section.split()[0]}")
+
+
+@pytest.mark.parametrize("blocks", list(examples()))
+def test_examples_run(blocks, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
     names = {"__name__": "__main__"}
-    for language, code in BLOCK.findall(page.read_text("utf-8")):
+    for language, code in blocks:
         if language == "python":
-            exec(compile(code, str(page), "exec"), names)
+            exec(compile(code, "example", "exec"), names)
         else:
-            example = doctest.DocTestParser().get_doctest(code, names, page.name, str(page), 0)
+            example = doctest.DocTestParser().get_doctest(code, names, "example", None, 0)
             assert not doctest.DocTestRunner().run(example, clear_globs=False).failed
             names = example.globs
+    pyplot.close("all")
 
 
 def test_every_public_name_is_in_the_reference():

@@ -22,7 +22,12 @@ FILES = sorted(FOLDER.glob("format*/*.joblib"))
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-@pytest.fixture(params=FILES, ids=lambda file: f"{file.parent.name}/{file.stem}")
+def as_parameter(file):
+    marks = [pytest.mark.network] if file.stem.startswith("network") else []
+    return pytest.param(file, marks=marks, id=f"{file.parent.name}/{file.stem}")
+
+
+@pytest.fixture(params=list(map(as_parameter, FILES)))
 def file(request, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)  # One model has a cache.
     return request.param
@@ -40,7 +45,8 @@ def assert_answers_hold(model, file):
             expected = stored[" ".join(key)]
             # Processors round differently, which moves a pixel here and there to another label.
             if expected.dtype.kind == "f":
-                assert abs(answer - expected).sum() <= 1e-3 * abs(expected).sum(), key
+                assert_array_equal(np.isnan(answer), np.isnan(expected))
+                assert np.nansum(abs(answer - expected)) <= 1e-3 * np.nansum(abs(expected)), key
             elif expected.size > 1000:
                 assert np.mean(answer == expected) > 0.999, key
             else:
@@ -68,9 +74,8 @@ def test_the_newest_set_holds_every_estimator():
     kinds = {name: value for name, value in values.items() if isinstance(value, type)}
     estimators = {name for name, kind in kinds.items() if issubclass(kind, BaseEstimator)}
     assert all(issubclass(kinds[name], _stored.Stored) for name in estimators)
-    # One is a base class, and the other needs the network extra.
     missing = {name for name in estimators if name.encode() not in data}
-    assert missing == {"Descriptor", "NetworkFeatures"}
+    assert missing == {"Descriptor"}  # A base class.
 
 
 def test_an_old_model_opens_before_the_package_is_imported():
