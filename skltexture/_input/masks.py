@@ -45,7 +45,7 @@ def with_masks(files: Sequence[Path], masks: Any, label: Any = None) -> list[Any
     if masks is None:
         if label is not None:
             raise ValueError("A mask label says what is inside the masks, but there are no masks.")
-        return [str(file) for file in files]
+        return [str(file) if is_path(file) else file for file in files]
     partners = [masks] * len(files)
     if is_path(masks):
         masks = Path(masks).expanduser()

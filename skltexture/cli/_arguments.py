@@ -2,15 +2,15 @@
 
 import argparse
 import textwrap
-from pathlib import Path
 from typing import Any
 
 from ._options import (
     Command,
+    add_flag,
     add_images,
     add_models,
     add_network,
-    add_output,
+    add_path,
     add_paths,
     add_settings,
     add_shared,
@@ -73,24 +73,20 @@ def _add_evaluate(commands: Any) -> None:
         "class.",
         "steel --groups --crop 0,64,0,0 --save steel.joblib",
     )
-    command.add_argument(
+    add_path(
+        command,
         "folder",
-        metavar="FOLDER",
+        "FOLDER",
+        "one subfolder per class (default: the built-in textures)",
         nargs="?",
-        type=Path,
-        help="one subfolder per class (default: the built-in textures)",
     )
-    command.add_argument(
+    add_flag(
+        command,
         "--groups",
-        action="store_true",
-        help="treat each subfolder of a class as one physical sample, and never split it",
+        "treat each subfolder of a class as one physical sample, and never split it",
     )
-    command.add_argument(
-        "--plot", metavar="FILE", type=Path, help="also draw the results: .png, .pdf or .svg"
-    )
-    command.add_argument(
-        "--all", action="store_true", help="list every misclassified file, and more of the search"
-    )
+    add_path(command, "--plot", "FILE", "also draw the results: .png, .pdf or .svg")
+    add_flag(command, "--all", "list every misclassified file, and more of the search")
     command.add_argument(
         "--seed", type=integer(0, 2**32 - 1), default=0, help="decides the splits (default: 0)"
     )
@@ -111,19 +107,13 @@ def _add_classify(commands: Any) -> None:
         "steel --save steel.joblib",
         "--model steel.joblib new",
     )
-    command.add_argument(
-        "folder",
-        metavar="TRAIN_FOLDER",
-        type=Path,
-        help="one subfolder per class; left out with --model",
-    )
+    add_path(command, "folder", "TRAIN_FOLDER", "one subfolder per class; left out with --model")
     add_images(command, required=False)
-    add_output(command, "FILE", "write to this .csv file, not to stdout")
-    command.add_argument(
+    add_path(command, "-o --output", "FILE", "write to this .csv file, not to stdout")
+    add_flag(
+        command,
         "--groups",
-        action="store_true",
-        default=None,
-        help="treat each subfolder of a class as one physical sample, and give the confidence "
+        "treat each subfolder of a class as one physical sample, and give the confidence "
         "that holds for new samples",
     )
     add_settings(command, "TextureClassifier", "leave_out=[]")
@@ -145,7 +135,7 @@ def _add_select(commands: Any) -> None:
     command.add_argument(
         "-n", "--count", metavar="N", type=integer(1), default=20, help="how many (default: 20)"
     )
-    add_output(command, "FILE", "write to this .csv file, not to stdout")
+    add_path(command, "-o --output", "FILE", "write to this .csv file, not to stdout")
     add_shared(command)
 
 
@@ -182,14 +172,12 @@ def _add_segment(commands: Any) -> None:
         type=lambda text: text if text == "auto" else integer(1)(text),
         help="with no labels: how many textures there are in all, or auto",
     )
-    add_output(command, "PATH", "a folder, or for one image a .png or .tif file")
-    command.add_argument(
-        "--overlay", action="store_true", help="write the images tinted by their labels"
-    )
-    command.add_argument(
+    add_path(command, "-o --output", "PATH", "a folder, or for one image a .png or .tif file")
+    add_flag(command, "--overlay", "write the images tinted by their labels")
+    add_flag(
+        command,
         "--probabilities",
-        action="store_true",
-        help="also write a TIFF for each image, with each class's probability as a channel",
+        "also write a TIFF for each image, with each class's probability as a channel",
     )
     add_settings(command, "TextureSegmenter or PixelClassifier", "window=48")
     add_network(command)
@@ -209,19 +197,12 @@ def _add_inspect(commands: Any) -> None:
         "good --save cloth.joblib",
         "--model cloth.joblib new",
     )
-    command.add_argument(
-        "folder", metavar="GOOD", type=Path, help="a folder of good images; left out with --model"
-    )
+    add_path(command, "folder", "GOOD", "a folder of good images; left out with --model")
     add_images(command, required=False)
-    add_output(command, "FILE", "write the verdicts to this .csv file, not to stdout")
-    command.add_argument(
-        "--overlays", metavar="FOLDER", type=Path, help="write the images with defects outlined"
-    )
-    command.add_argument(
-        "--defects",
-        metavar="FILE",
-        type=Path,
-        help="write each defect's box, area and score to this .csv file",
+    add_path(command, "-o --output", "FILE", "write the verdicts to this .csv file, not to stdout")
+    add_path(command, "--overlays", "FOLDER", "write the images with defects outlined")
+    add_path(
+        command, "--defects", "FILE", "write each defect's box, area and score to this .csv file"
     )
     command.add_argument(
         "--min-area",
@@ -253,7 +234,7 @@ def _add_features(commands: Any) -> None:
         "cells.tif --regions cells_labels.tif -o cells.csv",
     )
     add_images(command)
-    add_output(command, "FILE", "a .csv or .npz file")
+    add_path(command, "-o --output", "FILE", "a .csv or .npz file")
     command.add_argument(
         "-d",
         "--descriptor",
@@ -261,11 +242,11 @@ def _add_features(commands: Any) -> None:
         choices=DESCRIPTORS,
         help=f"{', '.join(DESCRIPTORS)} (default: lbp)",
     )
-    command.add_argument(
+    add_path(
+        command,
         "--fit-on",
-        metavar="FOLDER",
-        type=Path,
-        help="the training images, for a descriptor that learns (default: those described)",
+        "FOLDER",
+        "the training images, for a descriptor that learns (default: those described)",
     )
     add_paths(
         command,
@@ -286,9 +267,10 @@ def _add_decompose(commands: Any) -> None:
         "The planes sum to the grey image. Prints each one's standard deviation.",
         "sample.tif -n 3 -o modes.tif",
     )
-    command.add_argument("image", metavar="IMAGE", type=Path, help="an image file")
-    add_output(
+    add_path(command, "image", "IMAGE", "an image file")
+    add_path(
         command,
+        "-o --output",
         "FILE",
         ".tif, .npy or .npz for the modes without loss; .png, .pdf or .svg for a picture of them",
         required=True,
@@ -310,7 +292,10 @@ def _add_surface(commands: Any) -> None:
         "steel -o checked",
     )
     add_images(command)
-    add_output(
-        command, "PATH", "write the images with those pixels in magenta, to this folder or file"
+    add_path(
+        command,
+        "-o --output",
+        "PATH",
+        "write the images with those pixels in magenta, to this folder or file",
     )
     add_shared(command)

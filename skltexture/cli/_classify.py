@@ -5,46 +5,24 @@ from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
-from sklearn.utils import Bunch
 
 from .._running.stream import Stream
 from ..classification import make_texture_classifier
-from ._bad_files import BadFiles
-from ._inputs import files_behind, list_classes, list_files, open_images, split
+from ._inputs import Classes, list_classes, list_files
 from ._messages import say
-from ._models import (
-    Model,
-    check_save,
-    configure,
-    load_model,
-    save_model,
-    take_apart,
-    with_preprocessing,
-)
-from ._outputs import check_outputs, write_csv
+from ._models import Model, make_estimator
+from ._outputs import write_csv
+from ._runner import running
 
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
-    model = load_model(options) if options.model else None
-    classes = Bunch(files=[]) if model else list_classes(options.folder, options)
+    classes = list_classes(options.folder, options)
     files = list_files(options.images, options)
-    with BadFiles(options) as bad:
-        # Opened together, so that no image takes the mask of a training image of the same name.
-        everything = open_images(classes.files + files, options, bad)
-        check_save(options, files_behind(everything.items))
-        if options.output:
-            check_outputs([options.output], [".csv"], files_behind(everything.items))
-        training, images = split(everything, len(classes.files))
-
-        classifier = None
-        if model is None:
-            classifier = bad.attempt(lambda good: _train(good, classes, options), training)
-            model = take_apart(classifier)
-        answers = bad.rows(lambda good: _answer(model, good), images) if files else {}
-
-    _report_training(model.head)
-    save_model(classifier, options)
+    with running(options, files, [".csv"], training=classes.files) as job:
+        job.fit(lambda images: _train(images, classes, options))
+        answers = job.rows(_answer)
+    _report_training(job.model.head)
     if files:
         write_csv(
             options.output,
@@ -54,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
         )
 
 
-def _train(images: Stream, classes: Bunch, options: argparse.Namespace) -> Any:
+def _train(images: Stream, classes: Classes, options: argparse.Namespace) -> Any:
     labels = classes.labels[images.positions]
     if len(set(labels)) < 2:
         raise ValueError(
@@ -62,8 +40,7 @@ def _train(images: Stream, classes: Bunch, options: argparse.Namespace) -> Any:
             "'skltexture inspect' to find the images that differ from these."
         )
     groups = {"groups": classes.groups[images.positions]} if options.groups else {}
-    classifier = configure(make_texture_classifier(), options)
-    return with_preprocessing(classifier, options).fit(images, labels, **groups)
+    return make_estimator(make_texture_classifier(), options).fit(images, labels, **groups)
 
 
 def _report_training(classifier: Any) -> None:

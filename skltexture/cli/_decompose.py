@@ -10,11 +10,10 @@ import tifffile
 from .._input.images import as_picture
 from .._operators.display import pyplot
 from ..decomposition import BEMDDecomposer
-from ..preprocessing import ImagePreprocessor
-from ._bad_files import BadFiles
-from ._inputs import files_behind, open_images
 from ._models import configure
-from ._outputs import PICTURE_SUFFIXES, check_outputs, save_figure, staged, start_pictures
+from ._outputs import save_figure, staged, start_pictures
+from ._replacing import FIGURE_SUFFIXES
+from ._runner import running
 
 _LOSSLESS_SUFFIXES = (".tif", ".tiff", ".npy", ".npz")
 _PANEL_INCHES = 2.4
@@ -22,19 +21,15 @@ _PANEL_INCHES = 2.4
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
-    images = open_images([options.image], options, BadFiles(options)).but(verbose=0)
-    check_outputs(
-        [options.output], _LOSSLESS_SUFFIXES + PICTURE_SUFFIXES, files_behind(images.items)
-    )
-    is_picture = options.output.suffix.lower() in PICTURE_SUFFIXES
-    if is_picture:
-        start_pictures()
-
-    images = ImagePreprocessor(options.crop, scale=options.scale)._queue(images)
-    modes = configure(BEMDDecomposer(options.modes), options).transform(images)[0]
+    is_picture = options.output.suffix.lower() in FIGURE_SUFFIXES
+    with running(options, [options.image], _LOSSLESS_SUFFIXES + FIGURE_SUFFIXES) as job:
+        if is_picture:
+            start_pictures()
+        image = job.model.prepare(job.bad.good(job.images)).but(verbose=0)
+        modes = configure(BEMDDecomposer(options.modes), options).transform(image)[0]
     bands = modes.reshape(-1, *modes.shape[-3:])  # (B, n_modes + 1, H, W), also if B is 1.
     if is_picture:
-        _draw(images.outputs()[0], bands, options.output)
+        _draw(image.outputs()[0], bands, options.output)
     else:
         with staged([options.output]) as (draft,):
             _save(modes, draft)

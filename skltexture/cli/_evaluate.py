@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.utils import Bunch
 
+from .._input.images import file_of
 from .._input.listing import plain_name
-from .._running.stream import Stream, as_stream
+from .._running.stream import Stream
 from ..datasets import load_textures
 from ..model_selection import combination_effects, compare_classifiers
-from ._bad_files import BadFiles
-from ._inputs import files_behind, list_classes, open_images
+from ._inputs import Classes, list_classes
 from ._messages import printable
-from ._models import check_save, save_model
-from ._outputs import PICTURE_SUFFIXES, check_outputs, save_figure, start_pictures
+from ._outputs import save_figure, start_pictures
+from ._runner import running
 from ._wording import describe, plane_name, python_for, ring_name
 
 _WINNER = "search's winner"
@@ -34,26 +35,23 @@ _MAX_CLASSES_IN_FULL = 6
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
     classes = _list(options)
-    with BadFiles(options) as bad:
-        if options.folder is None:
-            images = as_stream(classes.images)
-            images = images.but(n_jobs=options.jobs, verbose=int(sys.stderr.isatty()))
-        else:
-            images = open_images(classes.files, options, bad)
-        check_save(options, files_behind(images.items))
+    with running(options, classes.files) as job:
         if options.plot:
-            check_outputs([options.plot], PICTURE_SUFFIXES, files_behind(images.items))
             start_pictures()
-        images, found = bad.attempt(lambda good: (good, _compare(good, classes, options)), images)
-
+        found = job.bad.attempt(lambda good: _compare(good, classes, options), job.images)
+        images = job.bad.good(job.images)
+        if options.save:
+            takes_groups = options.groups and found.chosen != _WINNER
+            groups = {"groups": classes.groups[images.positions]} if takes_groups else {}
+            model = found.methods[found.chosen].model
+            job.estimator = clone(model).fit(images, classes.labels[images.positions], **groups)
+    files = [file_of(item) or f"image {at}" for at, item in enumerate(classes.files)]
     used = list(images.positions)
-    skipped = [
-        str(classes.files[index]) for index in sorted(set(range(len(classes.files))) - set(used))
-    ]
+    skipped = [files[index] for index in sorted(set(range(len(files))) - set(used))]
     labels = classes.labels[used]
     _print_scores(found, len(labels), options)
     _print_confusion(found, options)
-    _print_errors(found, [classes.files[index] for index in used], labels, options)
+    _print_errors(found, [files[index] for index in used], labels, options)
     _print_search(found, options)
     for name in dict.fromkeys([found.chosen, _WINNER] if options.all else [found.chosen]):
         print(f"\nThe {name} in Python:")
@@ -66,19 +64,14 @@ def run(options: argparse.Namespace) -> None:
         from ._report_figure import draw_report
 
         save_figure(draw_report(found), options.plot)
-    if options.save:
-        takes_groups = options.groups and found.chosen != _WINNER
-        groups = {"groups": classes.groups[used]} if takes_groups else {}
-        save_model(found.methods[found.chosen].model.fit(images, labels, **groups), options)
 
 
-def _list(options: argparse.Namespace) -> Bunch:
+def _list(options: argparse.Namespace) -> Classes:
     if options.folder is None:
         if options.groups or options.masks:
             raise ValueError("--groups and --masks need a FOLDER.")
         data = load_textures()
-        names = [f"image {index}" for index in range(len(data.target))]
-        return Bunch(images=data.images, files=names, labels=data.target_names[data.target])
+        return Classes(list(data.images), data.target_names[data.target], None)
     classes = list_classes(options.folder, options)
     if len(set(classes.labels)) < 2:
         raise ValueError(
@@ -100,7 +93,7 @@ def _list(options: argparse.Namespace) -> Bunch:
     return classes
 
 
-def _compare(images: Stream, classes: Bunch, options: argparse.Namespace) -> Bunch:
+def _compare(images: Stream, classes: Classes, options: argparse.Namespace) -> Bunch:
     used = list(images.positions)
     samples = {}
     if options.groups:

@@ -7,84 +7,60 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import is_classifier
-from sklearn.utils import Bunch
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from .._running.stream import Stream
 from ._arguments import DESCRIPTORS
-from ._bad_files import BadFiles
-from ._inputs import files_behind, list_classes, list_files, open_images, pair_labels, split
+from ._inputs import list_classes, list_files, pair_labels
 from ._messages import say
-from ._models import (
-    Model,
-    check_save,
-    configure,
-    learns,
-    load_model,
-    save_model,
-    take_apart,
-    with_preprocessing,
-)
+from ._models import Model, make_estimator
 from ._objects import describe_objects
-from ._outputs import check_outputs, staged, write_csv
+from ._outputs import staged, write_csv
+from ._runner import Run, running
 
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
-    model = load_model(options) if options.model else None
-    classes = list_classes(options.fit_on, options) if options.fit_on else Bunch(files=[])
+    classes = list_classes(options.fit_on, options)
     files = list_files(options.images, options, *options.regions)
-    label_files = pair_labels(files, options.regions)
-    with BadFiles(options) as bad:
-        everything = open_images(classes.files + files, options, bad)
-        inputs = files_behind([*everything.items, *label_files])
-        check_save(options, inputs)
-        if options.output:
-            check_outputs([options.output], [".csv", ".npz"], inputs)
-        training, images = split(everything, len(classes.files))
+    labels = pair_labels(files, options.regions)
 
-        descriptor = None
-        if model is None:
-            descriptor = _fit(training or images, classes.get("labels"), options, bad)
-            model = take_apart(descriptor)
+    def objects(job: Run, image: Stream) -> dict[int, np.ndarray]:
+        return describe_objects(_describe, job.model, image, labels[image.positions[0]], options)
 
-        def objects(image: Stream) -> dict[int, np.ndarray]:
-            label_file = label_files[image.positions[0]]
-            return describe_objects(_describe, model, image, label_file, options)
-
-        table: dict[tuple[Any, ...], np.ndarray] = {}  # By the image's position and any label.
+    table: dict[tuple[Any, ...], np.ndarray] = {}  # By the image's position and any label.
+    with running(options, files, [".csv", ".npz"], training=classes.files, labels=labels) as job:
+        job.fit(lambda images: _train(images, classes.labels, options))
         if options.output and options.regions:
-            found = bad.each(objects, images)
+            found = job.each(objects)
             table = {(at, label): row for at in found for label, row in found[at].items()}
         elif options.output:
-            rows = bad.rows(lambda good: _describe(model, good), images)
-            table = {(at,): row for at, row in rows.items()}
-
+            table = {(at,): row for at, row in job.rows(_describe).items()}
+        if options.output and not table:
+            raise ValueError("There is no object to describe.")
     if options.output:
-        _write(options.output, table, files, model)
-    save_model(descriptor, options)
+        _write(options.output, table, files, job.model)
 
 
-def _fit(images: Stream, labels: Any, options: argparse.Namespace, bad: BadFiles) -> Any:
-    descriptor = getattr(
-        importlib.import_module("skltexture"), DESCRIPTORS[options.descriptor or "lbp"]
-    )()
-    descriptor = configure(descriptor[:-1] if is_classifier(descriptor) else descriptor, options)
+def _train(images: Stream, labels: Any, options: argparse.Namespace) -> Any:
+    library = importlib.import_module("skltexture")
+    descriptor = getattr(library, DESCRIPTORS[options.descriptor or "lbp"])()
+    descriptor = descriptor[:-1] if is_classifier(descriptor) else descriptor
+    estimator = make_estimator(descriptor, options)
     if getattr(descriptor, "_makes_images", False):
         raise ValueError("With these settings the descriptor makes images, not a table.")
+    estimator.fit(images, None if labels is None else labels[images.positions])
+    steps = descriptor if isinstance(descriptor, Pipeline) else [descriptor]
+    learns = any(get_tags(step).requires_fit for step in steps)
     # All that a network learns is its scale.
     is_fixed = options.descriptor == "network" and descriptor.scale != "auto"
-    warns = learns(descriptor) and not (is_fixed or options.fit_on or options.save)
-    descriptor = with_preprocessing(descriptor, options)
-    bad.attempt(
-        lambda good: descriptor.fit(good, None if labels is None else labels[good.positions]),
-        images,
-    )
-    if warns:
+    if learns and not (is_fixed or options.fit_on or options.save):
         say(
             f"warning: {options.descriptor} has learnt from these images, so its features compare "
             "only within this table. Pass --fit-on to learn from training images alone."
         )
-    return descriptor
+    return estimator
 
 
 def _describe(model: Model, images: Stream) -> np.ndarray:
@@ -103,8 +79,6 @@ def _feature_names(model: Model, count: int) -> np.ndarray:
 
 
 def _write(path: Path, table: dict[Any, np.ndarray], files: list[Path], model: Model) -> None:
-    if not table:
-        raise ValueError("There is no object to describe.")
     rows = list(table.values())
     names = _feature_names(model, len(rows[0]))
     positions, *labels = zip(*table, strict=True)

@@ -11,16 +11,15 @@ import tifffile
 from PIL import Image, PngImagePlugin
 
 from .._input.files import SUFFIXES
-
-IMAGE_SUFFIXES = (".png", ".tif", ".tiff")
+from ._replacing import STAMP, is_ours
 
 _ENDINGS = ("_labels", "_overlay", "_probabilities", "_defects", "_left_out")
-_STAMP = "skltexture command line"
-_HEADER_BYTES = 4096  # Both formats have the stamp within these.
 
 
-def name_outputs(files: Sequence[Path], output: Path, ending: str) -> list[Path]:
+def name_outputs(files: Sequence[Path], output: Path | None, ending: str) -> list[Path]:
     """Name a file for each image. In a folder, the images' own subfolders are kept."""
+    if output is None:
+        return []
     if output.suffix.lower() in SUFFIXES and not output.is_dir():
         if len(files) > 1:
             raise ValueError(f"For {len(files)} images, name a folder to write to. Got {output}.")
@@ -42,9 +41,9 @@ def write_image(pixels: np.ndarray, path: Path, palette: np.ndarray | None = Non
     if palette is not None:
         image.putpalette(palette.tobytes())
     notes = PngImagePlugin.PngInfo()
-    notes.add_text("Software", _STAMP)
+    notes.add_text("Software", STAMP)
     # Pictures take several times as long at the usual level, and hardly shrink.
-    image.save(path, pnginfo=notes, software=_STAMP, compress_level=1 if pixels.ndim > 2 else 6)
+    image.save(path, pnginfo=notes, software=STAMP, compress_level=1 if pixels.ndim > 2 else 6)
 
 
 def write_labels(labels: np.ndarray, classes: np.ndarray, colors: Any, path: Path) -> None:
@@ -64,19 +63,10 @@ def write_labels(labels: np.ndarray, classes: np.ndarray, colors: Any, path: Pat
 def write_channels(planes: np.ndarray, path: Path) -> None:
     """Write floats of shape (channels, H, W) as a TIFF that Fiji, napari and we read as bands."""
     tifffile.imwrite(
-        path, np.float32(planes), imagej=True, metadata={"axes": "CYX"}, software=_STAMP
+        path, np.float32(planes), imagej=True, metadata={"axes": "CYX"}, software=STAMP
     )
 
 
 def is_own_output(file: Path) -> bool:
     """Say whether a command wrote this file for an image. A user's own may have the same name."""
-    return file.stem.endswith(_ENDINGS) and is_stamped(file)
-
-
-def is_stamped(file: Path) -> bool:
-    """Say whether one of this module's functions wrote the file."""
-    try:
-        with file.open("rb") as stream:
-            return _STAMP.encode() in stream.read(_HEADER_BYTES)
-    except OSError:
-        return False
+    return file.stem.endswith(_ENDINGS) and is_ours(file)

@@ -6,20 +6,28 @@ import itertools
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-from sklearn.utils import Bunch
+from typing import Any, NamedTuple
 
 from .._input.files import FORMAT_NAMES
-from .._input.images import file_of
 from .._input.listing import find_images, pair_files
 from .._input.masks import MaskedImage, with_masks
 from .._running.stream import Stream
 from ..datasets import load_folder
 from ._bad_files import BadFiles
-from ._image_files import is_own_output, is_stamped
+from ._image_files import is_own_output
+from ._replacing import is_ours
+
+_ROW_PER_ARGUMENT = "classify", "features"  # Other commands take a repeated file once.
+
+
+class Classes(NamedTuple):
+    """Labelled images. Each one's group is the physical sample that it shows."""
+
+    files: list[Any]
+    labels: Any
+    groups: Any
 
 
 def list_files(
@@ -35,21 +43,21 @@ def list_files(
         for match in _matches(path):
             files += _search(match, options, but_not) if match.is_dir() else [match]
     # A shell's pattern may take in the outputs of an earlier run too.
-    return [file for file in files if not _is_earlier_output(file, options)] or files
+    files = [file for file in files if not _is_earlier_output(file, options)] or files
+    return files if options.command in _ROW_PER_ARGUMENT else list(dict.fromkeys(files))
 
 
-def list_classes(folder: Path, options: argparse.Namespace) -> Bunch:
-    """Return the ``files`` in a folder of classes, with their ``labels`` and ``groups``."""
+def list_classes(folder: Path | None, options: argparse.Namespace) -> Classes:
+    """List the images of a folder of classes, if there is one."""
+    if folder is None:
+        return Classes([], None, None)
     is_one_mask = options.masks is not None and options.masks.is_file()
     data = load_folder(folder, masks=options.masks if is_one_mask else None)
     files = list(map(Path, data.filenames))
     wanted = set(_without(files, folder.expanduser(), [options.masks]))
     kept = [file in wanted and not is_own_output(file) for file in files]
-    return Bunch(
-        files=list(itertools.compress(files, kept)),
-        labels=data.target_names[data.target][kept],
-        groups=data.groups[kept],
-    )
+    labels = data.target_names[data.target]
+    return Classes(list(itertools.compress(files, kept)), labels[kept], data.groups[kept])
 
 
 def open_images(files: Sequence[Path], options: argparse.Namespace, bad: BadFiles) -> Stream:
@@ -99,18 +107,6 @@ def pair_labels(files: Sequence[Path], labels: Sequence[Path]) -> list[Any]:
     ]
 
 
-def split(images: Stream, count: int) -> tuple[Stream, Stream]:
-    """Return the first ``count`` images and the others, each numbered from 0."""
-    first = images.but(items=images.items[:count], positions=range(count))
-    return first, images.but(items=images.items[count:], positions=range(len(images) - count))
-
-
-def files_behind(items: Iterable[Any]) -> list[str]:
-    """List the image and mask files that these items read."""
-    parts = (part for item in items for part in (item, getattr(item, "mask", None)))
-    return list(filter(None, map(file_of, parts)))
-
-
 def _matches(path: Path) -> list[Path]:
     matches = [] if path.exists() else sorted(glob.glob(str(path)))  # noqa: PTH207
     return [*map(Path, matches)] or [path]
@@ -140,7 +136,7 @@ def _without(files: list[Path], folder: Path, others: Sequence[Path | None]) -> 
 
 
 def _is_earlier_output(file: Path, options: argparse.Namespace) -> bool:
-    places = [getattr(options, name, None) for name in ("output", "overlays")]
-    if not (file in places and is_stamped(file)) and not is_own_output(file):
+    places = [options.output, options.overlays]
+    if not (file in places and is_ours(file)) and not is_own_output(file):
         return False
     return any(file.resolve().is_relative_to(place.resolve()) for place in filter(None, places))

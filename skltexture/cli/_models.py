@@ -1,7 +1,6 @@
-"""The estimators that the commands make, save and load."""
+"""The estimators that the commands make and load."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,14 +10,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._input.files import SUFFIXES
 from .._input.images import Picture
 from .._running.chaining import run_streamed
 from .._running.stream import Stream, as_stream
 from ..compose import Preprocessed
 from ..pipeline import ImagePipeline
 from ..preprocessing import ImagePreprocessor
-from ._outputs import check_outputs, staged
 
 # What each command's model is called in an error.
 _KINDS = {
@@ -33,7 +30,7 @@ class Model(NamedTuple):
     """A fitted estimator taken apart, so that a command can show what its head was given."""
 
     preprocessors: list[ImagePreprocessor]
-    head: Any
+    head: Any = None
 
     def prepare(self, images: Stream) -> Stream:
         """Return the images, to be cropped and rescaled as they are read."""
@@ -52,7 +49,7 @@ class Model(NamedTuple):
 
 def configure(estimator: Any, options: argparse.Namespace) -> Any:
     """Apply --network and --set."""
-    if getattr(options, "network", None):
+    if options.network:
         estimator.set_params(network=options.network)
     known = [
         name
@@ -66,28 +63,18 @@ def configure(estimator: Any, options: argparse.Namespace) -> Any:
     return estimator.set_params(**dict(options.settings))
 
 
-def with_preprocessing(estimator: Any, options: argparse.Namespace) -> Any:
-    """Make --crop and --scale part of an estimator."""
-    if not _preprocesses(options):
+def make_estimator(estimator: Any, options: argparse.Namespace) -> Any:
+    """Apply --network and --set, and make --crop and --scale part of an estimator."""
+    configure(estimator, options)
+    if not preprocessors_for(options):
         return estimator
     return Preprocessed(estimator, crop=options.crop, scale=options.scale)
 
 
-def check_save(options: argparse.Namespace, inputs: Iterable[Any]) -> None:
-    """Refuse, before any work is done, a --save that cannot or must not be written."""
-    if options.save is None:
-        return
-    # Where its name was forgotten, --save would take that of the first image.
-    if options.save.suffix.lower() in (*SUFFIXES, ".csv", ".npz"):
-        raise ValueError(f"--save needs a name such as model.joblib, got {options.save}.")
-    check_outputs([options.save], [options.save.suffix.lower()], inputs)
-
-
-def save_model(estimator: Any, options: argparse.Namespace) -> None:
-    """Write the file that --save names, if any."""
-    if options.save is not None:
-        with staged([options.save]) as (draft,):
-            joblib.dump(estimator, draft, compress=("zlib", 1))  # zlib notices later damage.
+def preprocessors_for(options: argparse.Namespace) -> list[ImagePreprocessor]:
+    """Return the step that applies --crop and --scale, if either was passed."""
+    is_needed = options.crop is not None or options.scale != 1
+    return [ImagePreprocessor(options.crop, scale=options.scale)] if is_needed else []
 
 
 def load_model(options: argparse.Namespace) -> Model:
@@ -106,10 +93,10 @@ def load_model(options: argparse.Namespace) -> Model:
             f"{options.model} holds {found or f'a {type(estimator).__name__}'}, but "
             f"'skltexture {options.command}' needs {_KINDS[options.command]}."
         )
-    if not _preprocesses(options):
+    if not preprocessors_for(options):
         return model
     if not model.preprocessors:
-        return model._replace(preprocessors=[ImagePreprocessor(options.crop, scale=options.scale)])
+        return model._replace(preprocessors=preprocessors_for(options))
     if [(step.crop, step.scale) for step in model.preprocessors] != [(options.crop, options.scale)]:
         raise ValueError(f"{options.model} has its own crop and scale. Pass no --crop or --scale.")
     return model
@@ -131,21 +118,6 @@ def take_apart(estimator: Any) -> Model:
         return Model([], estimator)
     preprocessors, head = take_apart(rest)
     return Model([first, *preprocessors], head)
-
-
-def learns(estimator: Any) -> bool:
-    """Say whether a descriptor, or any step of it, learns from its images."""
-    return any(get_tags(step).requires_fit for step in _steps(estimator))
-
-
-def _steps(estimator: Any) -> list[Any]:
-    if not isinstance(estimator, Pipeline):
-        return [estimator]
-    return [part for _, step in estimator.steps if hasattr(step, "fit") for part in _steps(step)]
-
-
-def _preprocesses(options: argparse.Namespace) -> bool:
-    return options.crop is not None or options.scale != 1
 
 
 def _read(path: Path) -> Any:

@@ -49,7 +49,7 @@ def describe_objects(
         return {}
 
     objects = image.but(items=list(regions.images), positions=range(len(regions.images)))
-    bare = Model([], model.head)
+    bare = model._replace(preprocessors=[])
     try:
         rows = BadFiles(options).rows(lambda good: describe(bare, good), objects)
     except NothingLeft as error:

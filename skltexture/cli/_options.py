@@ -12,25 +12,23 @@ Command = argparse.ArgumentParser
 
 def add_images(command: Command, *, required: bool = True) -> None:
     """Add the images to work on."""
-    command.add_argument(
-        "images",
-        metavar="IMAGE",
-        nargs="+" if required else "*",
-        type=Path,
-        help="image files, or folders of them",
-    )
+    count = "+" if required else "*"
+    add_path(command, "images", "IMAGE", "image files, or folders of them", nargs=count)
 
 
-def add_output(command: Command, name: str, what: str, *, required: bool = False) -> None:
-    """Add -o."""
-    command.add_argument("-o", "--output", metavar=name, type=Path, required=required, help=what)
+def add_path(command: Any, option: str, name: str, what: str, **options: Any) -> None:
+    """Add an argument that is a file or a folder. ``option`` may list several spellings."""
+    command.add_argument(*option.split(), metavar=name, type=Path, help=what, **options)
 
 
 def add_paths(command: Command, option: str, name: str, what: str) -> None:
     """Add an option that takes a folder or several files."""
-    command.add_argument(
-        option, metavar=name, nargs="+", action="extend", type=Path, default=[], help=what
-    )
+    add_path(command, option, name, what, nargs="+", action="extend", default=[])
+
+
+def add_flag(command: Command, option: str, what: str) -> None:
+    """Add an option that takes no value. It is None unless it is passed."""
+    command.add_argument(option, action="store_true", default=None, help=what)
 
 
 def add_settings(command: Command, owner: str, example: str) -> None:
@@ -49,18 +47,13 @@ def add_settings(command: Command, owner: str, example: str) -> None:
 def add_models(command: Command, what: str, *, loads: bool = True) -> None:
     """Add --save and --model."""
     group = command.add_argument_group("training once")
-    group.add_argument(
-        "--save",
-        metavar="FILE",
-        type=Path,
-        help=f"write {what}, with its crop and scale, to this joblib file",
-    )
+    add_path(group, "--save", "FILE", f"write {what}, with its crop and scale, to this joblib file")
     if loads:
-        group.add_argument(
+        add_path(
+            group,
             "--model",
-            metavar="FILE",
-            type=Path,
-            help="learn nothing, and use this joblib file from --save or from Python. Loading one "
+            "FILE",
+            "learn nothing, and use this joblib file from --save or from Python. Loading one "
             "can run code, so load only files that you trust",
         )
 
@@ -81,10 +74,8 @@ def add_network(command: Command) -> None:
 def add_shared(command: Command, *, is_batch: bool = True) -> None:
     """Add the options that apply to every image, and those for a batch of them."""
     if is_batch:
-        command.add_argument(
-            "--skip-bad",
-            action="store_true",
-            help="name the images that cannot be used, and go on without them",
+        add_flag(
+            command, "--skip-bad", "name the images that cannot be used, and go on without them"
         )
         command.add_argument(
             "-j",
@@ -97,11 +88,11 @@ def add_shared(command: Command, *, is_batch: bool = True) -> None:
     else:
         command.set_defaults(skip_bad=False, jobs=None)
     group = command.add_argument_group("applied to every image")
-    group.add_argument(
+    add_path(
+        group,
         "--masks",
-        metavar="PATH",
-        type=Path,
-        help="one mask for all, or a folder of masks named as the images; nonzero means inside",
+        "PATH",
+        "one mask for all, or a folder of masks named as the images; nonzero means inside",
     )
     group.add_argument(
         "--mask-label",

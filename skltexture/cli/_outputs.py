@@ -1,7 +1,6 @@
-"""Writing results: whole or not at all, never over an input, and with names kept as text."""
+"""Writing results: whole or not at all, and with names kept as text."""
 
 import contextlib
-import os
 import re
 import sys
 import uuid
@@ -9,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-PICTURE_SUFFIXES = (".png", ".pdf", ".svg")
+from ._replacing import STAMP
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 # What a spreadsheet would run as a formula, or rewrite as a number, a date or a truth value.
@@ -20,27 +19,6 @@ _NOT_LEFT_AS_TEXT = re.compile(
     | true | false""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-
-
-def check_outputs(paths: Sequence[Path], suffixes: Sequence[str], inputs: Iterable[Any]) -> None:
-    """Refuse, before any work is done, outputs that cannot or must not be written."""
-    if len(set(paths)) < len(paths):
-        raise ValueError(f"Two outputs would both be written to {max(paths, key=paths.count)}.")
-    existing = {}
-    for path in paths:
-        if path.is_dir():
-            raise ValueError(f"{path} is a folder. Pass a file name.")
-        if path.suffix.lower() not in suffixes:
-            raise ValueError(f"The output {path} must end in {' or '.join(suffixes)}.")
-        if path.exists():
-            existing[_identity(path)] = path
-    for file in inputs if existing else ():
-        if Path(file).exists() and _identity(file) in existing:
-            raise ValueError(f"Writing {existing[_identity(file)]} would replace the input {file}.")
-    for path in {path.parent: path for path in paths}.values():
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
-        if not (folder.is_dir() and os.access(folder, os.W_OK)):
-            raise ValueError(f"Cannot write {path}: {folder} is no folder that you may write to.")
 
 
 @contextlib.contextmanager
@@ -96,7 +74,8 @@ def save_figure(figure: Any, path: Path) -> None:
     from matplotlib import pyplot
 
     with staged([path]) as (draft,):
-        figure.savefig(draft, dpi=150)
+        field = "Software" if draft.suffix == ".png" else "Creator"
+        figure.savefig(draft, dpi=150, metadata={field: STAMP})
     pyplot.close(figure)
 
 
@@ -124,8 +103,3 @@ def _as_text(name: str) -> str:
     name = re.sub(r"(?<=[;\t\r\n])(?=[\s\"]*[=+@-])", "'", name)
     name = f"'{name}" if _NOT_LEFT_AS_TEXT.fullmatch(name) else name
     return '"' + name.replace('"', '""') + '"' if re.search(r'[,;"\t\r\n]', name) else name
-
-
-def _identity(path: Any) -> tuple[int, int]:
-    status = Path(path).stat()
-    return status.st_dev, status.st_ino

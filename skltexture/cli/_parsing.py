@@ -23,6 +23,8 @@ _LEARNING = {
     "unlabeled": "--unlabeled",
 }
 
+_FILES = "model", "folder", "output", "overlays", "defects", "plot"
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -39,6 +41,8 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     add_commands(commands)
+    # What the shared parts read of every command, whether or not it has such an option.
+    parser.set_defaults(**dict.fromkeys([*_LEARNING, *_FILES]))
 
     options, others = parser.parse_known_args(arguments)
     command = commands.choices[options.command]
@@ -55,17 +59,16 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 def _mistake(options: argparse.Namespace) -> str | None:
     """Check the options against each other."""
-    if "model" not in options:
-        return None
     if options.model:
         for name, option in _LEARNING.items():
-            if getattr(options, name, None) not in (None, []):
+            if getattr(options, name) not in (None, []):
                 return f"--model has been trained already, so it takes no {option}"
-        if "folder" in options:  # Without a folder to train on, the first path is an image too.
+        if options.folder:  # Without a folder to train on, the first path is an image too.
             options.images.insert(0, options.folder)
+            options.folder = None
     if options.command == "segment" and (mistake := _mistake_in_segment(options)):
         return mistake
-    if not (options.images or options.save):
+    if "images" in options and not (options.images or options.save):
         return "pass at least one IMAGE, or --save FILE to train only"
     if options.command == "features" and not (options.output or options.save):
         return "the following arguments are required: -o/--output"

@@ -1,6 +1,7 @@
 """``skltexture segment``."""
 
 import argparse
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -10,54 +11,30 @@ from .._input.labels import read_labels
 from .._operators.display import label_colors, overlay
 from .._running.stream import Stream
 from ..segmentation import PixelClassifier, TextureSegmenter, cross_val_iou
-from ._bad_files import BadFiles
-from ._image_files import IMAGE_SUFFIXES, name_outputs, write_channels, write_image, write_labels
-from ._inputs import files_behind, list_files, open_images, pair_labels, split
+from ._image_files import name_outputs, write_channels, write_image, write_labels
+from ._inputs import list_files, pair_labels
 from ._messages import say
-from ._models import (
-    Model,
-    check_save,
-    configure,
-    load_model,
-    save_model,
-    take_apart,
-    with_preprocessing,
-)
-from ._outputs import check_outputs, staged, write_csv
+from ._models import make_estimator, take_apart
+from ._outputs import write_csv
+from ._runner import Run, running
 
 
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
-    model = load_model(options) if options.model else None
-    if model and options.probabilities and not hasattr(model.head, "predict_proba"):
-        raise ValueError(f"{options.model} has learnt without labels, so it has no probabilities.")
-    files = list(dict.fromkeys(list_files(options.images, options, *options.labels)))
-    lessons = _lessons(options)
-    bad = BadFiles(options)
-    everything = open_images([*lessons, *files], options, bad)
-    training, images = split(everything, len(lessons))
+    files = list_files(options.images, options, *options.labels)
+    drawn, labels = _labelled_images(options)
     outputs = _output_paths(files, options)
-    inputs = [*files_behind(everything.items), *lessons.values()]
-    check_outputs(outputs, IMAGE_SUFFIXES, inputs)
-    check_save(options, inputs)
-
-    with staged(outputs) as drafts, bad:
-        estimator = None
-        if lessons:
-            labels = bad.each(lambda image: _checked_labels(lessons, image), training)
-            estimator = bad.attempt(lambda good: _train(good, labels, options), training)
-        elif model is None:
-            estimator = bad.attempt(lambda good: _cluster(good, options), images)
-        model = model or take_apart(estimator)
-
-        def segment(image: Stream) -> np.ndarray:
-            return _segment(model, image, drafts[image.positions[0] :: len(files)], options)
-
-        areas = bad.each(segment, images) if files else {}
-
-    save_model(estimator, options)
+    with running(options, files, training=drawn, labels=labels, outputs=outputs) as job:
+        if drawn:  # Each label file is first read alone, so that all the bad ones are named.
+            job.bad.each(lambda one: _check_labels(labels[one.positions[0]]), job.training)
+        job.fit(lambda good: _train(good, labels, options) if drawn else _cluster(good, options))
+        if options.probabilities and not hasattr(job.model.head, "predict_proba"):
+            raise ValueError(
+                f"{options.model} has learnt without labels, so it has no probabilities."
+            )
+        areas = job.each(functools.partial(_segment, options))
     if files:
-        names = _class_names(model.head)
+        names = _class_names(job.model.head)
         write_csv(
             None,
             ["file", "segment", "pixels", "share"],
@@ -68,8 +45,6 @@ def run(options: argparse.Namespace) -> None:
 
 def _output_paths(files: list[Path], options: argparse.Namespace) -> list[Path]:
     """Name each image's labels or overlay, and after all those each one's probabilities."""
-    if options.output is None:
-        return []
     ending = "_overlay.png" if options.overlay else "_labels.png"
     paths = name_outputs(files, options.output, ending)
     if options.probabilities and paths == [options.output]:
@@ -79,30 +54,27 @@ def _output_paths(files: list[Path], options: argparse.Namespace) -> list[Path]:
     return paths
 
 
-def _lessons(options: argparse.Namespace) -> dict[Path, Path]:
-    """Return the label file of each training image that has one."""
-    files = list(dict.fromkeys(list_files(options.train, options, *options.labels)))
+def _labelled_images(options: argparse.Namespace) -> tuple[list[Path], list[Path]]:
+    """Return the training images that have a label file, and those files."""
+    files = list_files(options.train, options, *options.labels)
     pairs = dict(zip(files, pair_labels(files, options.labels), strict=True))
-    lessons = {file: labels for file, labels in pairs.items() if isinstance(labels, Path)}
+    found = {file: labels for file, labels in pairs.items() if isinstance(labels, Path)}
     problems = [labels for labels in pairs.values() if isinstance(labels, ValueError)]
-    if problems and not lessons:
+    if problems and not found:
         raise problems[0]
     if problems:
         say(f"warning: not learning from {len(problems)} image(s). {problems[0]}")
-    return lessons
+    return list(found), list(found.values())
 
 
-def _checked_labels(lessons: dict[Path, Path], image: Stream) -> Path:
-    """Read a training image's labels on their own, so that each bad file is named."""
-    file = list(lessons.values())[image.positions[0]]
+def _check_labels(file: Path) -> None:
     read_labels([file], unlabeled=-1)
-    return file
 
 
-def _train(images: Stream, label_files: dict[int, Path], options: argparse.Namespace) -> Any:
+def _train(images: Stream, label_files: list[Path], options: argparse.Namespace) -> Any:
     labels = [label_files[position] for position in images.positions]
-    classifier = configure(PixelClassifier(unlabeled=options.unlabeled), options)
-    estimator = with_preprocessing(classifier, options).fit(images, labels)
+    classifier = PixelClassifier(unlabeled=options.unlabeled)
+    estimator = make_estimator(classifier, options).fit(images, labels)
     if len(images) > 1:
         model = take_apart(estimator)
         labels = estimator.transform_labels(labels) if model.preprocessors else labels
@@ -117,16 +89,16 @@ def _train(images: Stream, label_files: dict[int, Path], options: argparse.Names
 
 
 def _cluster(images: Stream, options: argparse.Namespace) -> Any:
-    segmenter = configure(TextureSegmenter(options.segments), options)
+    segmenter = TextureSegmenter(options.segments)
+    estimator = make_estimator(segmenter, options)
     segmenter._check_params()
-    segmenter = with_preprocessing(segmenter, options)
-    return segmenter.fit_many(images) if len(images) > 1 else images.map(segmenter.fit)[0]
+    return estimator.fit_many(images) if len(images) > 1 else images.map(estimator.fit)[0]
 
 
-def _segment(
-    model: Model, image: Stream, drafts: list[Path], options: argparse.Namespace
-) -> np.ndarray:
+def _segment(options: argparse.Namespace, job: Run, image: Stream) -> np.ndarray:
     """Write one image's outputs, and count its pixels of each class."""
+    model = job.model
+    drafts = job.drafts[image.positions[0] :: len(job.images)]
     classes = _classes(model.head)
     colors = getattr(model.head, "colors_", None)
     if options.probabilities:
@@ -134,8 +106,12 @@ def _segment(
         write_channels(np.moveaxis(probabilities, 2, 0), drafts[1])
         labels = classes[probabilities.argmax(axis=2)].astype(np.int32)
         labels[np.isnan(probabilities[..., 0])] = -1
+    elif not isinstance(model.head, TextureSegmenter):
+        labels = model.call("predict", image)[0]
+    elif job.estimator and hasattr(model.head, "labels_"):  # It has just been fitted on this one.
+        labels = model.head.labels_
     else:
-        labels = _predict(model, image, options)
+        labels = model.head.predict(model.picture(image))
     if drafts and options.overlay:
         tints = np.zeros((classes.max() + 1, 3), np.uint8)
         tints[classes] = label_colors(len(classes)) if colors is None else colors[classes]
@@ -143,14 +119,6 @@ def _segment(
     elif drafts:
         write_labels(labels, classes, colors, drafts[0])
     return np.array([np.count_nonzero(labels == label) for label in classes])
-
-
-def _predict(model: Model, image: Stream, options: argparse.Namespace) -> np.ndarray:
-    if not isinstance(model.head, TextureSegmenter):
-        return model.call("predict", image)[0]
-    if options.segments and hasattr(model.head, "labels_"):  # It has just been fitted on this one.
-        return model.head.labels_
-    return model.head.predict(model.picture(image))
 
 
 def _classes(head: Any) -> np.ndarray:

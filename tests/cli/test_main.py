@@ -9,6 +9,7 @@ import pytest
 import tifffile
 
 from skltexture.cli import _outputs
+from skltexture.cli._replacing import is_ours
 
 COMMANDS = [
     "evaluate",
@@ -186,3 +187,46 @@ def test_a_network_without_its_extra_names_it(skltexture, folder, save, monkeypa
     save("half.png", np.indices((56, 64))[1] < 32)
     status, out, err = skltexture(*arguments.split())
     assert (status, out) == (1, "") and "network extra" in err and err.count("\n") == 1
+
+
+@pytest.mark.parametrize(
+    ("mine", "arguments"),
+    [
+        ("set/maze/0_labels.png", f"segment {IMAGE} -n 2 -o set/maze"),
+        ("out/0_overlay.png", f"segment {IMAGE} -n 2 --overlay -o out"),
+        ("out/0_left_out.png", f"surface {IMAGE} -o out"),
+        ("out/0_defects.png", f"inspect set/sand {IMAGE} --overlays out"),
+        ("mine.png", f"inspect set/sand {IMAGE} --overlays mine.png"),
+        ("mine.csv", f"inspect set/sand {IMAGE} --defects mine.csv"),
+        ("mine.pdf", "evaluate set --plot mine.pdf"),
+        ("raw.czi", "inspect set/sand --save raw.czi"),
+        ("mine.joblib", "features set --save mine.joblib"),
+    ],
+)
+def test_no_file_of_the_users_is_replaced(skltexture, folder, mine, arguments):
+    Path(mine).parent.mkdir(exist_ok=True)
+    Path(mine).write_bytes(Path(IMAGE).read_bytes())
+    before = snapshot()
+    status, _, err = skltexture(*arguments.split())
+    assert status == 1 and f"{mine} exists, and skltexture did not write it" in err
+    assert snapshot() == before
+
+
+def test_two_spellings_of_one_output_are_refused(skltexture, folder):
+    arguments = "inspect", "set/sand", IMAGE, "-o", "v.csv", "--defects", Path("v.csv").absolute()
+    assert "Two outputs" in skltexture(*arguments).err
+    assert not Path("v.csv").exists()
+
+
+def test_our_own_files_and_the_one_that_is_named_are_replaced(skltexture, folder):
+    Path("v.csv").write_text("mine")
+    outputs = "-o v.csv --defects d.csv --overlays out --save m.joblib"
+    for _ in range(2):
+        assert skltexture(*f"inspect set/sand {IMAGE} {outputs}".split()).status == 3
+    assert Path("v.csv").read_text().startswith("file,verdict")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.pdf", "a.svg"])
+def test_our_figures_are_known_again(skltexture, folder, name):
+    assert skltexture("decompose", IMAGE, "-o", name).status == 0
+    assert is_ours(Path(name)) and not is_ours(Path(IMAGE))
