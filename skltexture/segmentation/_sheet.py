@@ -43,6 +43,8 @@ class _Survey(NamedTuple):
     """What is kept of an image after a first reading."""
 
     shape: tuple[int, ...]
+    dtype: np.dtype
+    white: float
     is_color: bool
     window: int
     blocks: np.ndarray
@@ -61,7 +63,7 @@ def contact_sheet(
 ) -> Sheet:
     """Return the images in one picture, with gaps of no data between them.
 
-    The picture is in shares of white. If the images do not all fit, it holds tiles from all over
+    The picture is in the first one's units. If the images do not all fit, it holds tiles from all over
     them, and among those the tiles that are least like the others.
     """
     survey = functools.partial(_survey, prepare, window_for, white_of, _MAX_NUMBERS / len(images))
@@ -86,12 +88,12 @@ def contact_sheet(
     for index, one in enumerate(surveys):
         if boxes[index]:
             picture = one.picture or images.take([index]).map(prepare)[0]
-            white = white_of(picture)
             for box in boxes[index]:
-                part = expose(crop(picture, box), exposures[index], white)
-                parts.append(_channels(part, is_color) / np.float32(white))
+                part = expose(crop(picture, box), exposures[index], one.white)
+                parts.append(_channels(part, is_color) * np.float32(surveys[0].white / one.white))
     sheet = _paste(parts, gap)
     picture = as_picture(np.moveaxis(sheet, 0, 2) if is_color else sheet)
+    picture = picture._replace(dtype=surveys[0].dtype)
     return Sheet(picture, window, reference, [one.light for one in surveys])
 
 
@@ -115,6 +117,8 @@ def _survey(
             summaries.append(_summarize(tile, white))
     return _Survey(
         picture.planes.shape,
+        picture.dtype,
+        white,
         has_color(picture),
         window,
         describe_blocks(picture, white),

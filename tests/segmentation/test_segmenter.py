@@ -341,3 +341,19 @@ def test_memory_is_a_few_copies_of_the_image(segmenter, mosaic):
 def test_refusals_name_the_cause(segmenter, shape, message):
     with pytest.raises(ValueError, match=message):
         segmenter.fit(np.zeros(shape))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"data_range": 255},
+        {"data_range": 255, "window": 3},
+        {"features": descriptors.VarianceLBPHistogram([(8, 1)], step=2)},
+    ],
+)
+def test_fit_many_keeps_the_units_that_parameters_are_given_in(options):
+    image, truth = make_mosaic(2, textures=["sand", "weave"], shape=(192, 192), random_state=0)
+    if "window" in options:
+        image = (image // 2 + 100 * truth).astype(np.uint8)
+    segmenter = TextureSegmenter(2, **options).fit_many([image, image[::-1]])
+    assert accuracy(truth, segmenter.predict(image)) > 0.95
