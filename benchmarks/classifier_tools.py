@@ -8,12 +8,12 @@ import numpy as np
 from PIL import Image
 
 from skltexture import TextureClassifier, TextureFeatures
+from skltexture._operators.sampling import sample_evenly
+from skltexture._prepare.preparation import Preparation
 from skltexture._running.stream import as_stream
-from skltexture.classification._blocks import make_scaler
+from skltexture.classification._blocks import table_columns
 from skltexture.classification._cues import read_cues
 from skltexture.classification._familiarity import form_of, noise_images
-from skltexture.classification._ridge import sample_evenly
-from skltexture.classification._surface import SurfaceStep
 from skltexture.classification._training import Training
 from skltexture.classification._views import recommended_views
 from skltexture.datasets import load_folder
@@ -64,7 +64,7 @@ class Described:
 
     def __init__(self, images, features=None):
         self.images = images
-        self.surfaces = as_stream(images).then(SurfaceStep(RECIPE.leave_out))
+        self.surfaces = as_stream(images).then(Preparation(RECIPE.leave_out))
         self.features = features or TextureFeatures("auto").fit(images)
         self.table = self.features.transform(self.surfaces)
         self.viewed = {}
@@ -102,7 +102,7 @@ class Described:
         table = np.concatenate([self.table[train], *copies[list(map(VIEWS.index, views))]])
         training = Training(
             table,
-            self.features.get_feature_names_out(),
+            table_columns(self.features),
             classes,
             groups,
             np.ones(len(train)),
@@ -110,18 +110,14 @@ class Described:
             viewed,
             self.noise,
             lambda: self.readings[train],
-            None if rows is None else rows[train],
         )
-        model._learn(
-            training, make_scaler(self.features, model.block_weights, model.squeeze), names
-        )
-        model.grey_ = model._without_color(training, names)
+        model._learn(training, names, None if rows is None else rows[train])
         return model
 
     def assess(self, model, test=slice(None), network=None):
         """Return what the classifier's own `assess` would, for 8-bit images."""
-        rows = None if network is None else network[1][test]
-        return model._report(*model._judge(self.table[test], lambda: self.readings[test], rows))
+        tables = [self.table[test]] if network is None else [self.table[test], network[1][test]]
+        return model._report(*model._judge(tables, lambda: self.readings[test]))
 
     def check(self, model, train, y, test):
         """Make sure that all this gives the labels of the estimator itself."""

@@ -23,7 +23,7 @@ from sklearn.preprocessing import StandardScaler
 
 from skltexture import TextureSegmenter, segmentation_accuracy
 from skltexture.datasets import make_mosaic, make_texture
-from skltexture.segmentation import _scale, _split_and_merge
+from skltexture.segmentation.regions import _model, _odds
 
 from . import segmentation_scenes as scenes
 from .segmentation import TUNING_SETS, load_micrographs, load_mosaics
@@ -112,9 +112,9 @@ def measure(pairs, random):
     images, truths = zip(*pairs, strict=True)
     count = random.integers(2, 5) if truths[0] is None else max(map(np.max, truths)) + 1
     accuracies = []
-    for odds in 0, _scale.LIKELY:  # The second leaves it in doubt, so that it tries even light too.
+    for odds in 0, _odds.LIKELY:  # The second leaves it in doubt, so that it tries even light too.
         segmenter = TextureSegmenter(int(count))
-        with mock.patch.object(_split_and_merge, "region_odds", return_value=odds) as judge:
+        with mock.patch.object(_model, "region_odds", return_value=odds) as judge:
             segmenter.fit_many(images) if len(images) > 1 else segmenter.fit(images[0])
         if truths[0] is None:
             accuracies.insert(0, 0.85 if odds else 1.0)  # A mild preference for phases.
@@ -123,7 +123,7 @@ def measure(pairs, random):
         rows = (np.hstack([one.ravel()[::41] for one in maps])[None] for maps in (truths, labels))
         accuracies.insert(0, segmentation_accuracy(*rows))
     tries = [call.args for call in judge.call_args_list if call.args[1].any()]
-    return [_scale.measure_cues(*arguments) for arguments in tries], *accuracies
+    return [_odds.measure_cues(*arguments) for arguments in tries], *accuracies
 
 
 def measure_cases(folder):
@@ -133,7 +133,7 @@ def measure_cases(folder):
         for group, pairs in cases(folder, random):
             tries, *accuracies = measure(pairs, random)
             for cues in tries[-1:]:
-                yield group, has_regions, [cues[name] for name in _scale.WEIGHTS], *accuracies
+                yield group, has_regions, [cues[name] for name in _odds.WEIGHTS], *accuracies
 
 
 def fit_weights(groups, has_regions, cues, by_regions, by_phases):
@@ -151,7 +151,7 @@ def fit_weights(groups, has_regions, cues, by_regions, by_phases):
 
     choices = np.empty_like(has_regions)
     for train, test in LeaveOneGroupOut().split(cues, groups=groups):
-        choices[test] = fit(train).decision_function(cues[test]) >= _scale.LIKELY
+        choices[test] = fit(train).decision_function(cues[test]) >= _odds.LIKELY
     return fit(slice(None)), choices
 
 
@@ -162,7 +162,7 @@ def main():
     columns = list(map(np.array, zip(*measure_cases(parser.parse_args().folder), strict=True)))
     (scaler, regression), choices = fit_weights(*columns)
     weights = regression.coef_[0] / scaler.scale_
-    print("WEIGHTS =", dict(zip(_scale.WEIGHTS, weights.round(2).tolist(), strict=True)))
+    print("WEIGHTS =", dict(zip(_odds.WEIGHTS, weights.round(2).tolist(), strict=True)))
     print(f"INTERCEPT = {regression.intercept_[0] - weights @ scaler.mean_:.2f}")
 
     groups, _, _, by_regions, by_phases = columns

@@ -18,10 +18,10 @@ from .decomposition import BIMFSelector as BIMFSelector
 from .decomposition import bemd as bemd
 from .decomposition import support_points as support_points
 from .defects import DefectDetector as DefectDetector
-from .defects import DefectFeatures as DefectFeatures
 from .defects import defect_map as defect_map
 from .descriptors import BIFHistogram as BIFHistogram
 from .descriptors import CLBPHistogram as CLBPHistogram
+from .descriptors import DefectFeatures as DefectFeatures
 from .descriptors import Descriptor as Descriptor
 from .descriptors import DominantLBPHistogram as DominantLBPHistogram
 from .descriptors import FeatureMap as FeatureMap

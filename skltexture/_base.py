@@ -1,4 +1,4 @@
-"""What every image transformer shares. A subclass writes only the work for one image."""
+"""What estimators of images share. A transformer's subclass writes only the work for one image."""
 
 import dataclasses
 import functools
@@ -11,15 +11,25 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ._columns import Column
 from ._input.images import Picture, as_picture
 from ._input.shapes import stack_shape
 from ._running.stream import RUN_PARAMETERS, OwnStep, Stream, as_stream, gather_images, start_stream
 from ._stored import Stored
 
 
-class ImageTransformer(
-    Stored, OwnStep, TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
-):  # type: ignore[call-arg]
+class ImageEstimator(Stored, BaseEstimator):
+    """An estimator whose samples are images."""
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+
+class ImageTransformer(OwnStep, TransformerMixin, ImageEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step from images to images.
 
     An item of shape ``(B, K, H, W)`` holds a stack of K planes for each of B bands. The methods
@@ -137,9 +147,6 @@ class ImageTransformer(
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = self._learns
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = True
-        tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = [] if self._makes_images else ["float64"]
         return tags
 
@@ -245,6 +252,24 @@ class FeatureExtractor(ImageTransformer):
         """
         # Defining it here has scikit-learn apply set_output, which images must be spared.
         return super().transform(X)
+
+    def _columns(self, in_windows: bool = False) -> list[Column]:
+        """Declare the features of a row or, inside `LocalFeatures`, those of a window."""
+        n_planes = getattr(self, "n_planes_in_", 1)
+        columns = self._band_columns(n_planes, in_windows)
+        return columns + [
+            column._replace(planes=tuple(band * n_planes + plane for plane in column.planes))
+            for band in range(1, self._n_bands_in())
+            for column in columns
+        ]
+
+    def _band_columns(self, n_planes: int, in_windows: bool) -> list[Column]:
+        """Declare one band's features. By default each plane has as many, one after another."""
+        count = len(self._names_out(_plane_names(n_planes)))
+        return [Column(planes=(at * n_planes // count,)) for at in range(count)]
+
+    def _window_names(self) -> list[str]:
+        return list(self.get_feature_names_out())
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

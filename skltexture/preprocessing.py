@@ -7,9 +7,10 @@ import numpy as np
 
 from ._base import ImageTransformer
 from ._checks import check_real, is_integer, is_sequence
-from ._input.images import Picture
+from ._input.images import Picture, as_image, laid_out
 from ._input.shapes import MAX_CHANNELS
 from ._input.units import has_own_units, white_level
+from ._operators import tiling
 from ._operators.resampling import rescale
 from ._running.stream import Stream
 
@@ -86,28 +87,17 @@ class ImagePreprocessor(ImageTransformer):
         self.white_ = images.take([0]).map(_known_white)[0]
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
-        rows, columns = self._window(*picture.planes.shape[1:])
-        planes = picture.planes[:, rows, columns]
-        holes = np.isnan(planes) if picture.has_holes else np.ma.nomask
-        if picture.rgb is not None:
-            planes = np.moveaxis(picture.rgb[rows, columns], 2, 0)
-
-        if self.scale == 1 and not holes.any():
-            planes = planes.astype(picture.dtype)
-        elif self.scale == 1:
-            mask = np.broadcast_to(holes, planes.shape).copy()
-            planes = np.ma.MaskedArray(np.where(mask, 0, planes).astype(picture.dtype), mask)
-            planes = planes.filled(np.nan) if picture.dtype.kind == "f" else planes
-        else:
-            planes = np.ascontiguousarray(planes, picture.planes.dtype)
-            planes = np.where(holes, np.nan, planes) if holes.any() else planes
+        part = tiling.crop(picture, self._window(*picture.planes.shape[1:]))
+        if self.scale != 1:
+            planes = np.ascontiguousarray(part.channels, part.planes.dtype)
+            planes = np.where(np.isnan(part.planes), np.nan, planes) if part.has_holes else planes
             planes = rescale(planes, self.scale, gain=self._gain(picture))
-
-        if picture.rgb is not None:
-            return planes.transpose(1, 2, 0)
-        if picture.is_stack and planes.shape[2] <= MAX_CHANNELS:
+            image = laid_out(planes, picture)
+        else:
+            image = as_image(part)
+        if picture.is_stack and image.shape[2] <= MAX_CHANNELS:
             raise ValueError("A stack must stay over 4 pixels wide. Crop less, or raise scale.")
-        return planes if picture.is_stack else planes[0]
+        return image
 
     def _window(self, height: int, width: int) -> tuple[slice, slice]:
         top, bottom, left, right = (

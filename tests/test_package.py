@@ -9,10 +9,12 @@ import skltexture
 
 PACKAGE = Path(skltexture.__file__).parent
 LAYERS = [
-    {"_checks", "_stored"},
+    {"_checks", "_columns", "_stored"},
     {"_input"},
     {"_running"},
     {"_operators", "_base"},
+    {"_prepare"},
+    {"_description"},
     {"preprocessing", "decomposition", "pipeline"},
     {"descriptors", "compose"},
     {"classification", "datasets"},
@@ -23,7 +25,7 @@ LAYERS = [
     {"cli"},
     {"__main__"},
 ]
-SHARED_FOLDERS = {"_input", "_running", "_operators"}
+SHARED_FOLDERS = {"_input", "_running", "_operators", "_prepare", "_description"}
 
 
 def run(code, folder=None, **variables):
@@ -56,7 +58,7 @@ def test_no_part_reaches_into_another():
 
 def test_few_private_modules_lie_in_the_root():
     private = {file.stem for file in PACKAGE.glob("_[a-z]*")}
-    assert private == {"_base", "_checks", "_stored"} | SHARED_FOLDERS
+    assert private == {"_base", "_checks", "_columns", "_stored"} | SHARED_FOLDERS
 
 
 def test_importing_loads_nothing_heavy():

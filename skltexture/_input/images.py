@@ -46,6 +46,16 @@ class Picture(NamedTuple):
     has_holes: bool
     n_bands: int = 1
 
+    @property
+    def channels(self) -> np.ndarray:
+        """Red, green and blue as they were stored, or else the planes: ``(C, H, W)``."""
+        return self.planes if self.rgb is None else np.moveaxis(self.rgb, 2, 0)
+
+    @property
+    def grey(self) -> np.ndarray:
+        """The one plane, or the mean of several."""
+        return self.planes[0] if len(self.planes) == 1 else self.planes.mean(axis=0)
+
     def stacks(self) -> list["Picture"]:
         """Return each band's stack of planes. For an image of up to three axes, that is itself."""
         if self.n_bands == 1:
@@ -175,6 +185,27 @@ def as_picture(item: Any) -> Picture:
     n_bands = len(planes) if planes.ndim == 4 else 1
     planes = planes.reshape(-1, *planes.shape[-2:])
     return Picture(planes, rgb, stored, is_stack, has_holes, n_bands)
+
+
+def as_image(picture: Picture) -> np.ndarray:
+    """Undo the gate: return a new array of the picture's dtype, with NaN or a mask on its holes."""
+    values = picture.channels
+    holes = np.isnan(picture.planes) if picture.has_holes else np.ma.nomask
+    if not holes.any():
+        values = values.astype(picture.dtype)
+    elif picture.dtype.kind == "f":
+        values = np.where(holes, np.nan, values).astype(picture.dtype, copy=False)
+    else:
+        mask = np.broadcast_to(holes, values.shape).copy()
+        values = np.ma.MaskedArray(np.where(mask, 0, values).astype(picture.dtype), mask)
+    return laid_out(values, picture)
+
+
+def laid_out(channels: np.ndarray, picture: Picture) -> np.ndarray:
+    """Give values like a picture's `channels` the axes that the picture came with."""
+    if picture.rgb is not None:
+        return channels.transpose(1, 2, 0)
+    return channels if picture.is_stack else channels[0]
 
 
 def _luma(rgb: np.ndarray, real: type[np.floating]) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._checks import check_real, is_sequence
-from .holes import fill_holes
+from .holes import fill_holes, zero_holes
 from .jit import fused_kernel, inline, kernel, summing_kernel
 
 # Responses to a standardised plane that differ by less than this are equal. That covers float32
@@ -35,6 +35,11 @@ def moments(plane: np.ndarray) -> tuple[float, float]:
     return _moments(plane.ravel())
 
 
+def medians(rows: np.ndarray) -> np.ndarray:
+    """Return the median along the last axis, or the upper of two. Quicker than NumPy's."""
+    return np.sort(rows)[..., rows.shape[-1] // 2]
+
+
 def standardize(plane: np.ndarray, known: Sequence[float] | None = None) -> np.ndarray:
     """Return (plane - mean) / std as float32, with its holes filled. A flat plane gives zeros.
 
@@ -56,6 +61,25 @@ def gaussian(
     smooth = np.empty_like(plane)
     _correlate(room, plane.shape[1], weights, even, smooth.ravel())
     return smooth
+
+
+def blur(maps: np.ndarray, sigma: float) -> np.ndarray:
+    """Smooth a map ``(h, w)``, or each of ``(d, h, w)``, mirroring the borders."""
+    if maps.ndim == 2:
+        return gaussian(maps, sigma, 2.5, "symmetric")
+    radius = math.ceil(2.5 * sigma)
+    rows = np.arange(-radius, maps.shape[1] + radius) % (2 * maps.shape[1])
+    tall = maps.take(np.minimum(rows, 2 * maps.shape[1] - 1 - rows), axis=1)
+    smooth = blur(tall.reshape(-1, maps.shape[2]), sigma)  # Quicker than a call for each map.
+    return smooth.reshape(tall.shape)[:, radius:-radius]
+
+
+def fading_blur(values: np.ndarray, sigma: float) -> np.ndarray:
+    """Smooth a map with zeros in its holes and around it. A mirror would double its noise."""
+    radius = math.ceil(2.5 * sigma)
+    padded = np.zeros(np.add(values.shape, 2 * radius), np.float32)
+    padded[radius:-radius, radius:-radius] = values
+    return blur(zero_holes(padded), sigma)[radius:-radius, radius:-radius]
 
 
 def gaussian_derivatives(

@@ -32,10 +32,25 @@ def fill_holes(plane: np.ndarray) -> np.ndarray:
     """
     if not has_nan(plane.ravel()):
         return plane
-    nearest = ndimage.distance_transform_edt(
-        np.isnan(plane), return_distances=False, return_indices=True
-    )
-    return plane[tuple(nearest)]
+    return plane[*nearest_known(np.isnan(plane))]
+
+
+def zero_holes(values: np.ndarray) -> np.ndarray:
+    """Return an array with zeros for its NaN, or itself if it has none."""
+    return np.nan_to_num(values) if has_nan(values.ravel()) else values
+
+
+def fill_cells(values: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Give each other cell of ``(h, w, ...)``, in place, the value of the nearest known one."""
+    if not known.all():
+        rows, columns = nearest_known(~known)[:, ~known]
+        values[~known] = values[rows, columns]
+    return values
+
+
+def nearest_known(holes: np.ndarray) -> np.ndarray:
+    """Return ``(2, H, W)``: the row and the column of the nearest pixel that is no hole."""
+    return ndimage.distance_transform_edt(holes, return_distances=False, return_indices=True)
 
 
 def data_side(picture: Picture) -> float:

@@ -1,6 +1,7 @@
 """Working through a large image in tiles that overlap by the reach of the work."""
 
 import itertools
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,15 @@ def split(
     return [Tile(*zip(*pair, strict=True)) for pair in itertools.product(down, across)]
 
 
+def tiles(
+    picture: Picture, reach: int, alignment: int = 1, side: int = TILE_SIDE
+) -> Iterator[tuple[Tile, Picture]]:
+    """Yield the tiles that have data in their inner box, each with the pixels of its outer one."""
+    for tile in split(picture.planes.shape[1:], reach, alignment, side):
+        if not (picture.has_holes and np.isnan(picture.planes[:, *tile.inner]).any(axis=0).all()):
+            yield tile, crop(picture, tile.outer)
+
+
 def widen_at_holes(tile: Tile, picture: Picture, extra: int, alignment: int) -> Tile:
     """Give a tile more pixels around it if it needs some that have no data."""
     if not np.isnan(picture.planes[:, *tile.outer]).any():
@@ -63,10 +73,20 @@ def crop(picture: Picture, box: Box) -> Picture:
     )
 
 
-def spread(length: int, count: int) -> list[int]:
-    """Return up to ``count`` positions, evenly spread from 0 to ``length - 1``."""
-    count = min(length, count)
-    return [index * (length - 1) // max(count - 1, 1) for index in range(count)]
+def central_part(picture: Picture, side: int) -> Picture:
+    """Return about ``side`` pixels a side from the middle of a picture, or where it has most."""
+    shape = picture.planes.shape[1:]
+    starts = [max(length - side, 0) // 2 for length in shape]
+    boxes = [(slice(starts[0], starts[0] + side), slice(starts[1], starts[1] + side))]
+    if picture.has_holes:
+        boxes += [tile.inner for tile in split(shape, 0, 1, side)]
+    return crop(picture, max(boxes, key=lambda box: np.isfinite(picture.planes[0][box]).sum()))
+
+
+def in_steps(box: Box, step: int) -> Box:
+    """Return the cells, of ``step`` pixels a side, that a box of pixels touches."""
+    rows, columns = (slice(span.start // step, -(-span.stop // step)) for span in box)
+    return rows, columns
 
 
 def _spans(length: int, reach: int, alignment: int, side: int) -> list[tuple[slice, slice]]:

@@ -16,7 +16,7 @@ import sklearn
 import tifffile
 
 from .._input.files import read_image
-from .._input.images import as_array, is_path
+from .._input.images import Picture, as_array, is_path
 from .fingerprints import fingerprint
 
 # A new version of one of these may decode or compute something else.
@@ -33,6 +33,12 @@ class Content:
     def array(self) -> np.ndarray:
         """Decode the image."""
         return read_image(io.BytesIO(self._held)) if isinstance(self._held, bytes) else self._held
+
+
+def picture_key(picture: Picture) -> str:
+    """Digest a picture that has been through the gate."""
+    colors = None if picture.rgb is None else _digest(picture.rgb)
+    return repr([_digest(picture.planes), colors, *picture[2:]])
 
 
 def step_key(upstream: str | None, step: Any) -> str | None:

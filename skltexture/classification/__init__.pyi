@@ -1,11 +1,11 @@
 from ._chi2 import chi2_distances as chi2_distances
 from ._examples import select_examples as select_examples
-from ._masker import SurfaceMasker as SurfaceMasker
 from ._neighbors import ChiSquareNN as ChiSquareNN
 from ._recommended import TextureClassifier as TextureClassifier
 from ._recommended import TextureFeatures as TextureFeatures
 from ._recommended import make_texture_classifier as make_texture_classifier
 from ._ridge import KernelRidgeClassifier as KernelRidgeClassifier
 from ._scaling import BlockScaler as BlockScaler
+from ._surface import SurfaceMasker as SurfaceMasker
 from ._surface import surface_mask as surface_mask
 from ._views import AlteredView as AlteredView

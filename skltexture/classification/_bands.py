@@ -4,10 +4,10 @@ Bands share the distance between images equally, so one that matters is drowned 
 do not. Those that vary far more between classes than within them get a share of their own.
 """
 
-import re
-
 import numpy as np
 
+from .._columns import Column, Role
+from .._operators.gaussians import group_means
 from ._scaling import column_moments
 from ._training import Training
 
@@ -15,46 +15,41 @@ _SHARE = 6  # Of the squared distance, for all that stand out. The blocks togeth
 _PRIOR = 4  # Degrees of freedom that each band's variance borrows from the others'.
 
 
-def band_gains(training: Training, gains: np.ndarray) -> np.ndarray:
-    """Return a factor on each column's gain. Their names say which bands columns belong to."""
-    names = training.columns
-    keys = [
-        " ".join(re.findall(r"^spectrum|(?:band|plane)\d+", name.split("__")[-1])) for name in names
-    ]
-    units, unit = np.unique(keys, return_inverse=True)  # A band's texture or level, or a pair's.
-    if np.count_nonzero(units != "") < 2:
-        return np.ones(len(names))
-
+def band_gains(
+    training: Training, table: np.ndarray, columns: list[Column], gains: np.ndarray
+) -> np.ndarray:
+    """Return a factor on each column's gain."""
+    # A unit is a band's texture or level, or a pair's.
+    numbers: dict[tuple[tuple[int, ...], bool], int] = {}
+    keys = ((column.planes, column.role is Role.SPECTRUM) for column in columns)
+    unit = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+    is_band = np.array([bool(planes) for planes, _ in numbers])
+    if is_band.sum() < 2:
+        return np.ones(len(columns))
     # Images of one group are no independent evidence.
     pairs = np.column_stack([training.classes, training.groups])
     samples, sample = np.unique(pairs, axis=0, return_inverse=True)
     classes = samples[:, 0]
-    rows = _means(training.table[: len(sample)], sample) * gains
-    centers = _means(rows, classes)[classes]
+    rows = group_means(table[: len(sample)], sample) * gains
+    centers = group_means(rows, classes)[classes]
     n_classes = classes.max() + 1
     if len(rows) == n_classes:
-        return np.ones(len(names))
+        return np.ones(len(columns))
     within = np.bincount(unit, ((rows - centers) ** 2).sum(axis=0))
     between = np.bincount(unit, len(rows) * centers.var(axis=0)) / (n_classes - 1)
 
     freedom = len(rows) - n_classes
     sizes = np.bincount(unit)
-    excess = np.zeros(len(units))
+    excess = np.zeros(len(numbers))
     for size in np.unique(sizes):  # Units of one size are of one kind.
-        alike = (sizes == size) & (units != "")
+        alike = (sizes == size) & is_band
         if alike.any():
             usual = np.median(within[alike]) / freedom
             variances = (within[alike] + _PRIOR * usual) / (freedom + _PRIOR)
             # About the highest ratio that chance gives, which is lower where many columns add up.
-            chance = 1 + (3 + 2 * np.log(len(units))) / min(size, 16) ** 0.5 / (1 + (size > 16))
+            chance = 1 + (3 + 2 * np.log(len(numbers))) / min(size, 16) ** 0.5 / (1 + (size > 16))
             excess[alike] = 1 - chance * variances / (between[alike] + 1e-30)
     excess = excess.clip(0) * (between > 1e-12)
-    variances = column_moments(training.table, np.ones(len(training.table)))[1] * gains**2
+    variances = column_moments(table, np.ones(len(table)))[1] * gains**2
     shares = _SHARE * excess / max(excess.sum(), 1)
     return np.sqrt(1 + shares / (np.bincount(unit, variances) + 1e-30))[unit]
-
-
-def _means(rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    sums = np.zeros((labels.max() + 1, rows.shape[1]))
-    np.add.at(sums, labels, rows)
-    return sums / np.bincount(labels)[:, None]

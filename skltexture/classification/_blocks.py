@@ -1,33 +1,41 @@
 """Which block each column of a table of features belongs to, and what each block weighs."""
 
-import itertools
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from sklearn.pipeline import FeatureUnion, Pipeline
 
+from .._base import FeatureExtractor
 from .._checks import check_real
+from .._columns import Column
 from ..descriptors import TextureFeatures
+from ..pipeline import Batched
 from ._scaling import BlockScaler
 
 
-class Block(NamedTuple):
-    """Columns that lie side by side."""
+def table_columns(features: Any) -> list[Column]:
+    """Return what a fitted transformer, or the transformers inside it, declare of its columns.
 
-    name: str
-    size: int
-    weight: float = 1
-    source: str = ""  # The member of a union that they come from.
+    If that is no blocks, columns go together whose names agree up to the first underscore.
+    """
+    columns = _declared(features)
+    if any(column.block or column.source for column in columns):
+        return columns
+    starts = (name.partition("_") for name in features.get_feature_names_out())
+    return [
+        column._replace(block=start if underscore else "features")
+        for column, (start, underscore, _) in zip(columns, starts, strict=True)
+    ]
 
 
-def make_scaler(features: Any, weights: Mapping[str, float] | None, squeeze: float) -> BlockScaler:
-    """Return a scaler for fitted features. A weight goes by a block's name, or by its source's."""
-    blocks = _declared(features) or _by_name(features)
+def make_scaler(
+    columns: list[Column], weights: Mapping[str, float] | None, squeeze: float
+) -> BlockScaler:
+    """Return a scaler for some columns. A weight goes by a block's name, or by its source's."""
+    names = [_joined(column.source, column.block) for column in columns]
+    blocks = dict(zip(names, columns, strict=True))
     given = {} if weights is None else weights
-    known = {
-        key for block in blocks for key in (block.name, block.source, _full_name(block)) if key
-    }
+    known = {key for name, one in blocks.items() for key in (name, one.block, one.source) if key}
     # A search may drop a part that has a weight.
     if not (isinstance(given, Mapping) and set(given) <= known.union(TextureFeatures().parts)):
         raise ValueError(
@@ -35,63 +43,45 @@ def make_scaler(features: Any, weights: Mapping[str, float] | None, squeeze: flo
         )
     for key, weight in given.items():
         check_real(f"The weight of {key!r}", weight)
-
-    totals = {}
-    for block in blocks:
-        weight = given.get(_full_name(block), given.get(block.name, block.weight))
-        totals[_full_name(block)] = weight * (given.get(block.source, 1) if block.name else 1)
-    sizes = [block.size for block in blocks]
-    return BlockScaler(
-        np.repeat(list(map(_full_name, blocks)), sizes).tolist(),
-        weights=totals,
-        sources=np.repeat([block.source for block in blocks], sizes).tolist(),
-        squeeze=squeeze,
-    ).set_output(transform="default")
+    totals = {
+        name: given.get(name, given.get(one.block, one.weight))
+        * (given.get(one.source, 1) if one.block else 1)
+        for name, one in blocks.items()
+    }
+    sources = [column.source for column in columns]
+    scaler = BlockScaler(names, weights=totals, sources=sources, squeeze=squeeze)
+    return scaler.set_output(transform="default")
 
 
-def columns_of(scaler: BlockScaler, *names: str) -> np.ndarray:
-    """Say which columns belong to blocks of these names, from whichever source."""
-    blocks = np.asarray(scaler.blocks)
-    wanted = [
-        block for block in dict.fromkeys(scaler.blocks or ()) if block.split("__")[-1] in names
+def _joined(*names: str) -> str:
+    return "__".join(filter(None, names))
+
+
+def _declared(step: Any) -> list[Column]:
+    if isinstance(step, FeatureUnion):  # A gain on a member scales its distances.
+        gains = step.transformer_weights or {}
+        return [
+            one._replace(
+                weight=gains.get(name, 1) ** 2 * one.weight, source=_joined(name, one.source)
+            )
+            for name, member in step.transformer_list
+            if not isinstance(member, str)
+            for one in _declared(member)
+        ]
+    if isinstance(step, Batched):
+        return _declared(step.transformer_)
+    names = list(step.get_feature_names_out())
+    columns = [Column()] * len(names)
+    for _, inner in reversed(step.steps) if isinstance(step, Pipeline) else ():
+        is_source = isinstance(inner, FeatureExtractor | FeatureUnion | Pipeline | Batched)
+        if is_source or hasattr(inner, "get_feature_blocks"):  # Scalers and such keep its columns.
+            is_kept = inner is step[-1] or list(inner.get_feature_names_out()) == names
+            return _declared(inner) if is_kept else columns
+    if isinstance(step, FeatureExtractor) and len(own := step._columns()) == len(names):
+        columns = own
+    blocks = step.get_feature_blocks() if hasattr(step, "get_feature_blocks") else [""] * len(names)
+    weights: dict[str, float] = getattr(step, "get_block_weights", dict)()
+    return [
+        Column(column.role, column.planes, weights.get(block, 1), block)
+        for column, block in zip(columns, map(str, blocks), strict=True)
     ]
-    return np.isin(blocks, wanted)
-
-
-def _full_name(block: Block) -> str:
-    return "__".join(filter(None, (block.source, block.name)))
-
-
-def _declared(features: Any) -> list[Block] | None:
-    """Return the blocks that a transformer declares, or those of the transformers that it holds."""
-    if hasattr(features, "get_feature_blocks"):
-        weights: dict[str, float] = getattr(features, "get_block_weights", dict)()
-        runs = itertools.groupby(map(str, features.get_feature_blocks()))
-        return [Block(name, len(list(run)), weights.get(name, 1)) for name, run in runs]
-    if isinstance(features, FeatureUnion):
-        return _of_union(features)
-    if isinstance(features, Pipeline):
-        names = list(features.get_feature_names_out())
-        for _, step in reversed(features.steps):  # Steps such as scalers keep the columns.
-            if (blocks := _declared(step)) is not None:
-                is_kept = step is features[-1] or list(step.get_feature_names_out()) == names
-                return blocks if is_kept else None
-    return None
-
-
-def _of_union(union: FeatureUnion) -> list[Block]:
-    """A member that declares nothing is one block. A gain on a member scales its distances."""
-    blocks = []
-    for name, member in union.transformer_list:
-        if not isinstance(member, str):
-            gain = (union.transformer_weights or {}).get(name, 1)
-            for block in _declared(member) or [Block("", len(member.get_feature_names_out()))]:
-                source = "__".join(filter(None, (name, block.source)))
-                blocks.append(block._replace(weight=gain**2 * block.weight, source=source))
-    return blocks
-
-
-def _by_name(features: Any) -> list[Block]:
-    """Group columns by what comes before the first underscore, or all together if none has one."""
-    names = [name.partition("_") for name in features.get_feature_names_out()]
-    return [Block(start if underscore else "features", 1) for start, underscore, _ in names]

@@ -1,4 +1,4 @@
-"""Turning class scores into probabilities: which rows to hold out, and how sharp to be."""
+"""Turning held-out class scores into probabilities."""
 
 import math
 from typing import Any
@@ -7,24 +7,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import logsumexp
 
-N_FOLDS = 5
 _PRIOR_SPREAD = 0.4  # Of the log of the sharpness.
-
-
-def assign_folds(classes: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Deal each class's groups into folds in turn. A class's only group gets -1: never held out.
-
-    Both arguments count from 0. A group with several classes goes by its first row's.
-    """
-    _, first_rows, group = np.unique(groups, return_index=True, return_inverse=True)
-    group_classes = classes[first_rows]
-    order = np.lexsort((first_rows, group_classes))
-    folds = np.empty(len(order), np.intp)
-    folds[order] = np.arange(len(order)) % N_FOLDS
-    pairs = np.unique(np.column_stack([classes, group]), axis=0)
-    is_alone = np.bincount(pairs[:, 0])[pairs[:, 0]] == 1
-    folds[pairs[is_alone, 1]] = -1
-    return folds[group]
 
 
 def fit_sharpness(scores: np.ndarray, classes: np.ndarray, weights: Any = 1) -> float:

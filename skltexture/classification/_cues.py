@@ -17,13 +17,29 @@ from sklearn.metrics import euclidean_distances
 from .._input.images import Picture
 from .._input.units import black_level
 from .._operators.filters import gaussian_derivatives, moments, standardize
+from .._operators.gaussians import group_means
 from .._operators.holes import counted_pixels
 from .._operators.pyramid import halve
-from ._ridge import Trial, sample_evenly
+from .._operators.sampling import sample_evenly
+from .._stored import record
+from ._ridge import Trial
 from ._scaling import BlockScaler
 from ._training import Training
 
-Rule = dict[str, Any]
+
+@record
+class Rule(NamedTuple):
+    """How a cue tells two classes apart: by a linear function of an image's readings.
+
+    For "scale" it is a function of its features.
+    """
+
+    pair: list[int]
+    cue: str
+    weights: np.ndarray
+    intercept: float
+    centers: np.ndarray  # (2, n_values): where each class's values lie.
+    variance: float
 
 
 class _Test(NamedTuple):
@@ -32,12 +48,12 @@ class _Test(NamedTuple):
     cue: str
     columns: list[int]  # Of `read_cues`.
     effect: float  # The prior variance of a real difference, over that of its estimate.
-    doubt: float
-    doubt_per_gap: float  # Textures that differ speak against a cue: see `_texture_gap`.
-    doubt_per_log_pairs: float  # Among many confused pairs, some differ by accident.
+    penalty: float
+    penalty_per_gap: float  # Textures that differ speak against it: see `_texture_gap`.
+    penalty_per_log_pairs: float  # Among many confused pairs, some differ by accident.
 
 
-# The doubts were set so that accidents cost KTH-TIPS2-a under a point on turned or darkened tests.
+# With these penalties, accidents cost KTH-TIPS2-a under a point on turned or darkened tests.
 _TESTS = (
     _Test("brightness", [0], 30, 0, 3, 1),
     _Test("direction", [1, 2], 100, 1.5, 20, 1.5),
@@ -49,8 +65,8 @@ _MAX_PAIRS = 50
 _MAX_IMAGES = 40  # Of a pair, whose views are compared.
 _NOISE = 0.1  # No reading is taken to be steadier than this, unless many images show it.
 _ISOTROPIC = 0.2  # Agreement of directions well above this counts as full, so only angles matter.
-_ZOOM_DOUBT = 3.4  # In standard errors.
-_ZOOM_DOUBT_PER_LOG_PAIRS = 0.7
+_ZOOM_PENALTY = 3.4  # In standard errors.
+_ZOOM_PENALTY_PER_LOG_PAIRS = 0.7
 _ZOOM_RIDGE = 0.02
 _TEXTURE_SHARE = 0.3  # How much texture still counts within a pair that has a cue.
 _TAILS = 4  # Degrees of freedom. An image far from both classes gets no strong verdict.
@@ -74,7 +90,7 @@ def find_rules(training: Training, trial: Trial, scaler: BlockScaler) -> list[Ru
     margins = _margins(trial.scores, training.classes[trial.rows])
     pairs = np.argwhere(np.triu(margins < _CONFUSED, 1))
     rules = []
-    doubted = []
+    runners_up = []
     for pair in pairs[np.argsort(margins[*pairs.T])[:_MAX_PAIRS]].tolist():
         log_pairs = math.log(np.count_nonzero(margins[*pairs.T] < margins[*pair] + _RIVALS))
         images = training.viewed[np.isin(training.classes[training.viewed], pair)]
@@ -83,20 +99,20 @@ def find_rules(training: Training, trial: Trial, scaler: BlockScaler) -> list[Ru
         candidates = []
         for test in _TESTS:
             evidence, rule = _compare(training, pair, test)
-            doubt = test.doubt + test.doubt_per_gap * gap
-            candidates.append((evidence - doubt - test.doubt_per_log_pairs * log_pairs, rule))
-            if evidence > doubt:
-                doubted.append(rule)
+            penalty = test.penalty + test.penalty_per_gap * gap
+            candidates.append((evidence - penalty - test.penalty_per_log_pairs * log_pairs, rule))
+            if evidence > penalty:
+                runners_up.append(rule)
         odds, rule = max(candidates, key=lambda candidate: candidate[0])
         if odds <= 0:
             errors, rule = _compare_scale(training, pair, images, scaler)
-            odds = errors - _ZOOM_DOUBT - _ZOOM_DOUBT_PER_LOG_PAIRS * log_pairs
+            odds = errors - _ZOOM_PENALTY - _ZOOM_PENALTY_PER_LOG_PAIRS * log_pairs
         if odds > 0:
             rules.append(rule)
     # Of three directions or more: a cue that holds for a class once is less likely an accident.
-    for rule in doubted:
-        known = {index for other in rules if other["cue"] == rule["cue"] for index in other["pair"]}
-        if known & set(rule["pair"]) and all(other["pair"] != rule["pair"] for other in rules):
+    for rule in runners_up:
+        known = {index for other in rules if other.cue == rule.cue for index in other.pair}
+        if known & set(rule.pair) and all(other.pair != rule.pair for other in rules):
             rules.append(rule)
     return rules
 
@@ -108,14 +124,14 @@ def apply_rules(
     if not rules:
         return softmax(logits, axis=1)
     logits = logits.copy()
-    pairs = np.array([rule["pair"] for rule in rules])
+    pairs = np.array([rule.pair for rule in rules])
     links = coo_array((np.ones(len(pairs)), pairs.T), shape=(logits.shape[1],) * 2)
     families = csgraph.connected_components(links, directed=False)[1]
     for family in np.unique(families[pairs]):
         members = np.flatnonzero(families == family)
         odds = logits[:, members, None] - logits[:, None, members]  # Of each against each.
-        for rule in (rule for rule in rules if families[rule["pair"][0]] == family):
-            first, second = map(members.tolist().index, rule["pair"])
+        for rule in (rule for rule in rules if families[rule.pair[0]] == family):
+            first, second = map(members.tolist().index, rule.pair)
             odds[:, first, second] *= _TEXTURE_SHARE
             odds[:, first, second] += _log_odds(rule, table, readings)
             odds[:, second, first] = -odds[:, first, second]
@@ -164,8 +180,7 @@ def _compare(training: Training, pair: list[int], test: _Test) -> tuple[float, R
     for index in pair:  # Images of one group are no independent evidence.
         is_member = training.classes == index
         group = np.unique(training.groups[is_member], return_inverse=True)[1]
-        sums = np.array([np.bincount(group, column) for column in readings[is_member].T]).T
-        sides.append(sums / np.bincount(group)[:, None])
+        sides.append(group_means(readings[is_member], group))
     centers = np.array([side.mean(axis=0) for side in sides])
     n_first, n_second = map(len, sides)
     count = n_first + n_second
@@ -175,13 +190,13 @@ def _compare(training: Training, pair: list[int], test: _Test) -> tuple[float, R
     fit = math.log((within + between) / (within + between / (1 + test.effect)))
     evidence = size / 2 * ((count - 1) * fit - math.log(1 + test.effect))
     variance = float(within / (size * max(count - 2, 1)))
-    rule = {"pair": pair, "cue": test.cue, "columns": test.columns}
-    return evidence, rule | {"centers": centers, "variance": variance}
+    weights = np.eye(training.readings().shape[1])[:, test.columns]
+    return evidence, Rule(pair, test.cue, weights, 0, centers, variance)
 
 
 def _compare_scale(
     training: Training, pair: list[int], images: np.ndarray, scaler: BlockScaler
-) -> tuple[float, Rule]:
+) -> tuple[float, Any]:
     """Return the gap in scale between two classes, in standard errors, and a rule to measure it.
 
     The zoomed views show how the features change with scale. A linear model of the log zoom is
@@ -194,7 +209,7 @@ def _compare_scale(
     ]
     zooms = np.log([1] + [training.views[index].zoom for index in views])
     if not zooms.any() or len(images) < 4:
-        return 0, {}
+        return 0, None
     rows = np.concatenate([images, *(training.rows_of(images, view) for view in views)])
     center = training.table[rows].mean(axis=0, dtype=np.float64)
     scaled = (training.table[rows] - center) * scaler.gain_
@@ -216,25 +231,19 @@ def _compare_scale(
         for own in (np.flatnonzero(groups == group) for group in np.unique(groups))
     ]
     weights = scaler.gain_ * (scaled.T @ dual) / unit
-    return abs(half_step) / error * math.sqrt(len(misses) / len(images)), {
-        "pair": pair,
-        "cue": "scale",
-        "weights": weights,
-        "intercept": float(10 * dual.sum() - center @ weights),
-        "centers": np.array([[half_step], [-half_step]]),
-        "variance": float(np.mean(np.concatenate(misses) ** 2)) + 1e-6,
-    }
+    intercept = float(10 * dual.sum() - center @ weights)
+    variance = float(np.mean(np.concatenate(misses) ** 2)) + 1e-6
+    centers = np.array([[half_step], [-half_step]])
+    rule = Rule(pair, "scale", weights[:, None], intercept, centers, variance)
+    return abs(half_step) / error * math.sqrt(len(misses) / len(images)), rule
 
 
 def _log_odds(rule: Rule, table: np.ndarray, readings: Any) -> np.ndarray:
     """Return the log odds of a pair's first class, by Student's t around each class's center."""
-    if rule["cue"] == "scale":
-        values = (table @ rule["weights"] + rule["intercept"])[:, None]
-    else:
-        values = readings[:, rule["columns"]]
-    if rule["cue"] == "brightness":
-        values = _in_units_of(rule["centers"].mean(), values)
-    squares = ((values[:, None] - rule["centers"]) ** 2).sum(axis=2) / rule["variance"]
+    values = (table if rule.cue == "scale" else readings) @ rule.weights + rule.intercept
+    if rule.cue == "brightness":
+        values = _in_units_of(rule.centers.mean(), values)
+    squares = ((values[:, None] - rule.centers) ** 2).sum(axis=2) / rule.variance
     first, second = np.log1p(squares / _TAILS).T
     return (_TAILS + values.shape[1]) / 2 * (second - first)
 

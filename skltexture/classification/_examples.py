@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.metrics import euclidean_distances
 
 from .._checks import check_integer
-from .._operators.surface import KINDS
+from .._prepare.preparation import Preparation
+from .._prepare.surface import KINDS
 from .._running.stream import start_stream
 from ..descriptors import TextureFeatures
-from ._blocks import make_scaler
-from ._surface import SurfaceStep
+from ._blocks import make_scaler, table_columns
 
 MAX_EXAMPLES = 2000
 _MAX_COMPARED = 5000  # Their distances take 100 MB.
@@ -59,8 +59,8 @@ def select_examples(
     stream = start_stream(images, features)
     check_integer("n", n, 1, min(len(stream), MAX_EXAMPLES))
     sample = np.sort(np.random.default_rng(0).permutation(len(stream))[:_MAX_COMPARED])
-    table = np.asarray(features.fit_transform(stream.take(sample).then(SurfaceStep(KINDS))))
-    table = make_scaler(features, None, 0.5).fit_transform(table)
+    table = np.asarray(features.fit_transform(stream.take(sample).then(Preparation(KINDS))))
+    table = make_scaler(table_columns(features), None, 0.5).fit_transform(table)
     return sample[medoids(euclidean_distances(table.astype(np.float32)), n)]
 
 

@@ -5,17 +5,17 @@ class's spread. It is not if pure noise lies nearer than the class does. The wei
 left-out classes of NEU, KTH-TIPS2-a, ELPV and lung tissue, and rounded.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from .._input.images import Picture
 from .._operators.color import has_color
+from .._operators.folds import held_out
+from .._stored import record
 from ._ridge import KernelRidgeClassifier, Trial
 from ._scaling import BlockScaler
 from ._training import Training
-
-Memory = dict[str, Any]
 
 _SPREAD_WEIGHT = 1.5
 _NOISE_WEIGHT = 2
@@ -48,59 +48,61 @@ def noise_images(shape: tuple[int, ...], is_color: bool, brightness: float) -> l
     ]
 
 
-def remember(
-    training: Training, trial: Trial, scaler: BlockScaler, ridge: KernelRidgeClassifier
-) -> tuple[Memory, float]:
-    """Return what `familiarity` needs, and the score under which 5% of familiar images fall."""
-    n_images = len(training.classes)
-    classes = training.classes[training.sources][trial.landmarks]
-    spreads = _spreads(ridge, classes)
-    rows = trial.landmarks[np.argsort(classes)]  # So that a class's examples are one slice.
-    classes = np.sort(classes)
-    examples = _scaled(training.table[rows], scaler)
-    memory = {
-        "examples": examples,
-        "classes": classes,
-        "centers": _centers(training, scaler, np.ones(n_images, bool)),
-        "spreads": spreads,
-        "noise": _scaled(training.noise, scaler),
-        "unit": 2 * float(examples.var(axis=0).sum()) or 1.0,
-    }
-    scores = [np.empty(0)]
-    for fold in np.unique(trial.folds[trial.rows]):
-        is_kept = trial.folds[rows] != fold
-        rest = memory | {
-            "examples": examples[is_kept],
-            "classes": classes[is_kept],
-            "centers": _centers(training, scaler, trial.folds[:n_images] != fold),
-        }
-        is_held = trial.folds[trial.rows] == fold
-        table = training.table[trial.rows[is_held]]
-        scores.append(familiarity(rest, scaler, table, trial.scores[is_held]))
-    return memory, _offset(np.concatenate(scores))
+@record
+class Familiarity(NamedTuple):
+    """What new rows are compared with. All rows are scaled, but not squeezed."""
 
+    examples: np.ndarray
+    classes: np.ndarray  # Of the examples, in rising order.
+    centers: np.ndarray  # The mean of each class.
+    spreads: np.ndarray  # Each class's share of the variance.
+    noise: np.ndarray  # Rows of pure noise.
+    unit: float  # The mean squared distance between examples.
+    offset: float = _USUAL_OFFSET  # About 5% of familiar images score less.
 
-def familiarity(
-    memory: Memory, scaler: BlockScaler, table: np.ndarray, scores: np.ndarray
-) -> np.ndarray:
-    """Score rows of features, given their classes' scores. Higher is more familiar."""
-    rows = _scaled(table, scaler)
-    best = scores.argmax(axis=1)
-    central = ((rows - memory["centers"][best]) ** 2).sum(axis=1, dtype=np.float64)
-    nearest = central.copy()
-    for index in np.intersect1d(best, memory["classes"]):
-        examples = memory["examples"][
-            slice(*np.searchsorted(memory["classes"], [index, index + 1]))
-        ]
-        nearest[best == index] = _nearest(rows[best == index], examples)
-    distances = np.array([nearest, central, _nearest(rows, memory["noise"])])
-    nearest, central, noise = np.log(distances / memory["unit"] + 1e-3)
-    return (
-        scores.max(axis=1).clip(0, 1)
-        - (nearest + central) / 2
-        + _SPREAD_WEIGHT * np.log(memory["spreads"][best])
-        - _NOISE_WEIGHT * np.maximum(nearest - noise, 0)
-    )
+    @classmethod
+    def fit(
+        cls, training: Training, trial: Trial, scaler: BlockScaler, ridge: KernelRidgeClassifier
+    ) -> "Familiarity":
+        """Keep the ridge's landmarks as examples, and set the offset by its held-out images."""
+        n_images = len(training.classes)
+        classes = training.classes[training.sources][trial.landmarks]
+        rows = trial.landmarks[np.argsort(classes)]  # So that a class's examples are one slice.
+        examples = _scaled(training.table[rows], scaler)
+        fitted = cls(
+            examples,
+            np.sort(classes),
+            _centers(training, scaler, np.ones(n_images, bool)),
+            _spreads(ridge, classes),
+            _scaled(training.noise, scaler),
+            2 * float(examples.var(axis=0).sum()) or 1.0,
+        )
+        scores = [np.empty(0)]
+        for fold, is_held in held_out(trial.folds[trial.rows]):
+            is_kept = trial.folds[rows] != fold
+            centers = _centers(training, scaler, trial.folds[:n_images] != fold)
+            rest = cls(examples[is_kept], fitted.classes[is_kept], centers, *fitted[3:])
+            table = training.table[trial.rows[is_held]]
+            scores.append(rest.score(scaler, table, trial.scores[is_held]))
+        return fitted._replace(offset=_offset(np.concatenate(scores)))
+
+    def score(self, scaler: BlockScaler, table: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Score rows of features, given their classes' scores. Higher is more familiar."""
+        rows = _scaled(table, scaler)
+        best = scores.argmax(axis=1)
+        central = ((rows - self.centers[best]) ** 2).sum(axis=1, dtype=np.float64)
+        nearest = central.copy()
+        for index in np.intersect1d(best, self.classes):
+            examples = self.examples[slice(*np.searchsorted(self.classes, [index, index + 1]))]
+            nearest[best == index] = _nearest(rows[best == index], examples)
+        distances = np.array([nearest, central, _nearest(rows, self.noise)])
+        nearest, central, noise = np.log(distances / self.unit + 1e-3)
+        return (
+            scores.max(axis=1).clip(0, 1)
+            - (nearest + central) / 2
+            + _SPREAD_WEIGHT * np.log(self.spreads[best])
+            - _NOISE_WEIGHT * np.maximum(nearest - noise, 0)
+        )
 
 
 def flatten(probabilities: np.ndarray, shortfalls: np.ndarray) -> np.ndarray:

@@ -6,27 +6,29 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
-from sklearn.utils import Bunch, Tags, assert_all_finite, column_or_1d, gen_batches
+from sklearn.base import ClassifierMixin, clone
+from sklearn.pipeline import make_union
+from sklearn.utils import Bunch, assert_all_finite, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import ImageEstimator
 from .._checks import check_integer, is_sequence
-from .._operators.surface import KINDS, check_kinds
+from .._columns import Role
+from .._operators.sampling import sample_evenly
+from .._prepare.preparation import Preparation
+from .._prepare.surface import KINDS
 from .._running.stream import Stream, as_stream, start_stream
-from .._stored import Stored
-from ..descriptors import NetworkFeatures, TextureFeatures
-from ._bands import band_gains
-from ._blocks import columns_of, make_scaler
-from ._calibration import fit_sharpness
-from ._cues import apply_rules, find_rules, read_cues
-from ._familiarity import familiarity, flatten, form_of, noise_images, remember
-from ._offsets import grey_levels, offset_odds, usual_levels
-from ._ridge import KernelRidgeClassifier, Trial, encode_labels, sample_evenly
+from ..descriptors import LocalFeatures, NetworkFeatures, TextureFeatures, resolve_names
+from ._blocks import make_scaler, table_columns
+from ._cues import read_cues
+from ._ensemble import Ensemble, Member, fit_ensemble
+from ._familiarity import flatten, form_of, noise_images
+from ._ridge import KernelRidgeClassifier, encode_labels
 from ._scaling import BATCH, BlockScaler, check_weights
-from ._surface import SurfaceStep
 from ._training import Training
 from ._views import AlteredView, recommended_views
 
+_COLOR_ROLES = Role.COLOR, Role.HUE
 _FAINT_COLOR = 0.1  # Of the "color" features: what rounding and JPEG leave in a grey picture.
 # These two did best from 3 images per class, on NEU, KTH-TIPS2-a, ELPV and lung tissue.
 _NETWORK_SHARE = 2 / 3
@@ -70,7 +72,7 @@ def _default_steps() -> dict[str, Any]:
     return {"features": TextureFeatures("auto"), "ridge": KernelRidgeClassifier()}
 
 
-class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
+class TextureClassifier(ClassifierMixin, ImageEstimator):
     """The recommended classifier, from images to labels.
 
     It needs no tuning and no pretrained weights, and works from one image per class. Images may be
@@ -82,11 +84,11 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    features : transformer, default=TextureFeatures("auto")
-        From images to a table: one of this library's, or a Pipeline or FeatureUnion of them. Its
-        blocks are those that it, or each member of a union, declares in ``get_feature_blocks``.
-        A member that declares none is one block. Outside a union, columns whose names agree up to
-        the first underscore are.
+    features : descriptor, str, Pipeline, list or LocalFeatures, default=TextureFeatures("auto")
+        What `LocalFeatures` takes, or any other transformer from images to a table. The window is
+        the whole image, and a list is a FeatureUnion. Its blocks are those that it, or each member
+        of a union, declares in ``get_feature_blocks``. A member that declares none is one block.
+        Outside a union, columns whose names agree up to the first underscore are.
     views : list of AlteredView, optional
         The copies to train on beside each image. By default 15: zoomed, stretched, cropped, relit,
         tinted, shaded and noisy.
@@ -126,13 +128,16 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
     scaler_ : BlockScaler
     ridge_ : KernelRidgeClassifier
         The fitted steps, in the order in which they are applied.
-    network_, network_scaler_, network_ridge_
-        The same three for the network. The first is None if there is none.
-    grey_ : TextureClassifier or None
+    network_ : NetworkFeatures or None
+    preparation_ : named tuple
+        What is left out of every image, and the training images' grey levels.
+    ensemble_ : named tuple
+        The scaler and the ridge of the features and of any network, the cues' statistics, and the
+        examples that `score_samples` compares with.
+    grey_ : named tuple or None
         After training on colour, the same fit without colour or a network, for grey images.
-    leave_out_, levels_, rules_, familiarity_
-        What was left out, the training images' grey levels, the cues' statistics and the examples
-        that `score_samples` compares with.
+    color_columns_ : ndarray of int
+        The features that say whether an image is grey.
 
     Examples
     --------
@@ -203,6 +208,8 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         self
         """
         self._check_params()
+        features = _as_transformer(self._step("features"))
+        preparation = Preparation.leaving_out(self.leave_out)
         network = NetworkFeatures._from_parameter(self.network)
         images = start_stream(X, self)
         y = _per_image("y", y, len(images))
@@ -213,19 +220,13 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         groups = np.unique(groups[used], return_inverse=True)[1]
         images = images.take(used)
 
-        self.leave_out_ = tuple(self.leave_out)
-        self.levels_, raised_from = usual_levels(grey_levels(images))
-        surfaces = images.then(SurfaceStep(self.leave_out_, self.levels_["typical"], raised_from))
-        features = self._step("features")
-        training = self._describe(features, surfaces, names, classes, groups, weights[used])
-        scaler = make_scaler(features, self.block_weights, self.squeeze)
-        if network is not None:
-            training = training._replace(network=np.asarray(network.fit_transform(surfaces)))
+        self.preparation_, for_training = preparation.fit_levels(images)
+        surfaces = images.then(for_training)
         self.features_ = features
         self.network_ = network
-        is_right = self._learn(training, scaler, names)
-        self.grey_ = self._without_color(training, names)
-        _warn_near_chance(*is_right)
+        training = self._describe(surfaces, names, classes, groups, weights[used])
+        network_table = None if network is None else np.asarray(network.fit_transform(surfaces))
+        _warn_near_chance(*self._learn(training, names, network_table))
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -266,33 +267,35 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
     @property
     def cues_(self) -> dict[tuple[Any, ...], str]:
         """The cue that tells each pair of classes apart, for the pairs that need one."""
-        return {tuple(self.classes_[rule["pair"]].tolist()): rule["cue"] for rule in self.rules_}
+        return {tuple(self.classes_[rule.pair].tolist()): rule.cue for rule in self.ensemble_.rules}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "grey_")
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = True
-        tags.input_tags.allow_nan = True
-        return tags
+    @property
+    def scaler_(self) -> BlockScaler:
+        """The scaler of ``features_``."""
+        return self.ensemble_.members[0].scaler
+
+    @property
+    def ridge_(self) -> KernelRidgeClassifier:
+        """The ridge on ``features_``."""
+        return self.ensemble_.members[0].ridge
+
+    @property
+    def offset_(self) -> float:
+        """The `score_samples` under which an image is unfamiliar."""
+        return self.ensemble_.familiarity.offset
 
     def _step(self, name: str) -> Any:
         step = getattr(self, name)
-        return _default_steps()[name] if step is None else clone(step)
+        return _default_steps()[name] if step is None else clone(step, safe=False)
 
     def _check_params(self) -> None:
         """Refuse bad parameters before any time is spent on images."""
         if not isinstance(self.ridge, KernelRidgeClassifier | None):
             raise ValueError(f"ridge must be a KernelRidgeClassifier or None, got {self.ridge!r}.")
         self._step("ridge")._check_params()
-        if not (self.features is None or hasattr(self.features, "get_feature_names_out")):
-            raise ValueError(
-                "features must be a transformer that names its output, such as "
-                f"TextureFeatures(), got {self.features!r}."
-            )
-        check_kinds(self.leave_out)
         check_integer("max_viewed", self.max_viewed, 1)
         views = () if self.views is None else self.views
         if not (is_sequence(views) and all(isinstance(view, AlteredView) for view in views)):
@@ -302,7 +305,6 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     def _describe(
         self,
-        features: Any,
         images: Stream,
         names: np.ndarray,
         classes: np.ndarray,
@@ -310,6 +312,7 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         weights: np.ndarray,
     ) -> Training:
         """Fit the features, and describe the images, their views and some noise."""
+        features = self.features_
         views = recommended_views() if self.views is None else self.views
         viewed = sample_evenly(classes, max(self.max_viewed, len(names)))
         originals = features.fit_transform(images, names[classes])
@@ -319,78 +322,55 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         for view, rows in zip(views, copies, strict=True):
             rows[:] = features.transform(view._queue(images.take(viewed)))
 
-        brightness = abs(self.levels_["typical"]) or 1
+        levels: Any = self.preparation_.levels
+        brightness = abs(levels.typical) or 1
         noise = noise_images(*images.take([0]).map(form_of)[0], brightness)
         noise_table = np.asarray(features.transform(as_stream(noise).but(n_jobs=images.n_jobs)))
         readings = functools.cache(lambda: np.array(images.map(read_cues)))
-        columns = features.get_feature_names_out()
+        columns = table_columns(features)
         return Training(
             table, columns, classes, groups, weights, views, viewed, noise_table, readings
         )
 
     def _learn(
-        self, training: Training, scaler: BlockScaler, names: np.ndarray
+        self, training: Training, names: np.ndarray, network_table: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Fit all that follows the features. Return held-out images' classes and their guesses."""
-        sources = training.sources
-        weights = training.weights[sources]
-        self.scaler_ = scaler.fit(training.table, sample_weight=weights)
-        scaler.gain_ *= band_gains(training, scaler.gain_)
-        self.ridge_ = self._step("ridge")
-        is_real = np.arange(len(sources)) < len(training.classes)
-        y = names[training.classes[sources]]
-        scaled = np.empty(training.table.shape)
-        for batch in gen_batches(len(scaled), BATCH):
-            scaled[batch] = scaler.transform(training.table[batch])
-        trial = self.ridge_._fit(scaled, y, training.groups[sources], is_real, weights)
-        self.classes_ = self.ridge_.classes_
-        if training.network is not None:
-            trial = self._add_network(training, trial)
-        self.rules_ = find_rules(training, trial, scaler)
-        self.familiarity_, self.offset_ = remember(training, trial, scaler, self.ridge_)
+        table, columns = training.table, training.columns
+        own = Member(make_scaler(columns, self.block_weights, self.squeeze), self._step("ridge"), 1)
+        plans = [(own, table, columns)]
+        if network_table is not None:
+            others = table_columns(self.network_)
+            ridge = KernelRidgeClassifier(gamma=_NETWORK_GAMMA)
+            network = Member(make_scaler(others, None, self.squeeze), ridge, _NETWORK_SHARE)
+            plans = [
+                (own._replace(share=1 - network.share), table, columns),
+                (network, network_table, others),
+            ]
+        self.classes_ = names
+        self.ensemble_, rows, guesses = fit_ensemble(training, names, plans)
+        truths = training.classes[rows]
+        hits = (
+            np.average(guesses == truths, weights=training.weights[rows]) if len(rows) else np.nan
+        )
+        self.held_out_accuracy_ = float(hits)
 
-        readings = training.readings()[trial.rows] if self.rules_ else None
-        logits = self.ridge_.sharpness_ * trial.scores
-        guesses = apply_rules(self.rules_, logits, training.table[trial.rows], readings).argmax(1)
-        truths = training.classes[trial.rows]
-        self.held_out_accuracy_ = np.nan
-        if len(truths):
-            hits = np.average(guesses == truths, weights=weights[trial.rows])
-            self.held_out_accuracy_ = float(hits)
+        # Fit again for grey images, unless being grey is itself the mark of some class.
+        is_color, is_hue = (
+            np.array([one.role is role for one in columns]) for role in _COLOR_ROLES
+        )
+        self.color_columns_ = np.flatnonzero(is_color if is_color.any() else is_hue)
+        self.grey_: Ensemble | None = None
+        if np.bincount(training.classes, ~self._is_grey(table[: len(training.classes)])).all():
+            colored = np.asarray(own.scaler.blocks)[is_color | is_hue].tolist()
+            own.scaler.set_params(
+                weights=dict(own.scaler.weights or {}) | dict.fromkeys(colored, 0)
+            )
+            self.grey_, *_ = fit_ensemble(training, names, [(own, table, columns)])
         return truths, guesses
 
-    def _add_network(self, training: Training, trial: Trial) -> Trial:
-        """Fit a second ridge, which holds out the same images, and calibrate the mean scores."""
-        self.network_scaler_ = make_scaler(self.network_, None, self.squeeze)
-        scaled = self.network_scaler_.fit_transform(
-            training.network, sample_weight=training.weights
-        )
-        self.network_ridge_ = KernelRidgeClassifier(gamma=_NETWORK_GAMMA)
-        is_real = np.ones(len(scaled), bool)
-        other = self.network_ridge_._fit(
-            scaled, training.classes, training.groups, is_real, training.weights
-        )
-        scores = trial.scores + _NETWORK_SHARE * (other.scores - trial.scores)
-        truths = training.classes[trial.rows]
-        self.ridge_.sharpness_ = fit_sharpness(scores, truths, training.weights[trial.rows])
-        return trial._replace(scores=scores)
-
     def _is_grey(self, table: np.ndarray) -> np.ndarray:
-        columns = columns_of(self.scaler_, "color")
-        columns = columns if columns.any() else columns_of(self.scaler_, "hue")
-        return abs(table[:, columns]).max(axis=1, initial=0) < _FAINT_COLOR
-
-    def _without_color(self, training: Training, names: np.ndarray) -> "TextureClassifier | None":
-        """Fit again for grey images, unless being grey is itself the mark of some class."""
-        has_color = ~self._is_grey(training.table[: len(training.classes)])
-        if not np.bincount(training.classes, has_color).all():
-            return None
-        scaler = clone(self.scaler_)
-        colored = np.asarray(scaler.blocks)[columns_of(scaler, "hue", "color")]
-        scaler.set_params(weights=scaler.weights | dict.fromkeys(colored.tolist(), 0))
-        grey = TextureClassifier(ridge=self.ridge)
-        grey._learn(training._replace(network=None), scaler, names)
-        return grey
+        return abs(table[:, self.color_columns_]).max(axis=1, initial=0) < _FAINT_COLOR
 
     def _report(self, probabilities: np.ndarray, scores: np.ndarray) -> Bunch:
         shortfalls = np.nan_to_num(self.offset_ - scores)
@@ -403,16 +383,12 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
 
     def _answer(self, images: Stream) -> tuple[np.ndarray, np.ndarray]:
         """Return the probabilities before any flattening, and the familiarities."""
-        probabilities, scores = self._judge_images(images.then(SurfaceStep(self.leave_out_)))
-        if self.levels_ is None:
-            return probabilities, scores
-        odds = offset_odds(grey_levels(images), self.levels_)
-        suspects = np.flatnonzero(odds > -np.inf)
-        # The offset is unknown, so these are read at three levels too. The likeliest reading wins.
-        best = scores[suspects] - odds[suspects]
-        for level in ("typical", "dim", "bright") if len(suspects) else ():
-            step = SurfaceStep(self.leave_out_, self.levels_[level], -np.inf)
-            others, other_scores = self._judge_images(images.take(suspects).then(step))
+        probabilities, scores = self._judge_images(images.then(self.preparation_))
+        suspects, odds, ways = self.preparation_.offset_suspects(images)
+        # The offset is unknown, so these are read in several ways. The likeliest reading wins.
+        best = scores[suspects] - odds
+        for way in ways:
+            others, other_scores = self._judge_images(images.take(suspects).then(way))
             is_better = other_scores > best
             best = np.maximum(best, other_scores)
             probabilities[suspects[is_better]] = others[is_better]
@@ -420,36 +396,37 @@ class TextureClassifier(Stored, ClassifierMixin, BaseEstimator):
         return probabilities, scores
 
     def _judge_images(self, surfaces: Stream) -> tuple[np.ndarray, np.ndarray]:
-        table = np.asarray(self.features_.transform(surfaces), dtype=np.float64)
-        network = None if self.network_ is None else np.asarray(self.network_.transform(surfaces))
-        return self._judge(table, lambda: np.array(surfaces.map(read_cues)), network)
+        steps = [self.features_] if self.network_ is None else [self.features_, self.network_]
+        tables = [np.asarray(step.transform(surfaces), dtype=np.float64) for step in steps]
+        return self._judge(tables, lambda: np.array(surfaces.map(read_cues)))
 
     def _judge(
-        self, table: np.ndarray, read: Callable[[], np.ndarray], network: np.ndarray | None
+        self, tables: list[np.ndarray], read: Callable[[], np.ndarray]
     ) -> tuple[np.ndarray, np.ndarray]:
         """Have each row answered by the fit with or without colour."""
-        probabilities = np.empty((len(table), len(self.classes_)))
-        familiarities = np.full(len(table), np.nan)
-        is_grey = np.zeros(len(table), bool) if self.grey_ is None else self._is_grey(table)
-        for model, rows in (self, ~is_grey), (self.grey_, is_grey):
-            if model is None or not rows.any():
-                continue
-            scores = _scores(model.scaler_, model.ridge_, table[rows])
-            if network is not None and model is self:
-                other = _scores(self.network_scaler_, self.network_ridge_, network[rows])
-                scores += _NETWORK_SHARE * (other - scores)
-            is_read = any(rule["cue"] != "scale" for rule in model.rules_)
-            readings = read()[rows] if is_read else None
-            logits = model.ridge_.sharpness_ * scores
-            probabilities[rows] = apply_rules(model.rules_, logits, table[rows], readings)
-            if model.familiarity_ is not None:
-                own = familiarity(model.familiarity_, model.scaler_, table[rows], scores)
-                familiarities[rows] = own + (self.offset_ - model.offset_)
-        return probabilities, familiarities
+        probabilities = np.empty((len(tables[0]), len(self.classes_)))
+        scores = np.empty(len(probabilities))
+        is_grey = self._is_grey(tables[0]) & (self.grey_ is not None)
+        for ensemble, rows in (self.ensemble_, ~is_grey), (self.grey_, is_grey):
+            if ensemble is not None and rows.any():
+                probabilities[rows], own = ensemble.answer(tables, rows, read)
+                scores[rows] = own + (self.offset_ - ensemble.familiarity.offset)
+        return probabilities, scores
 
 
-def _scores(scaler: BlockScaler, ridge: KernelRidgeClassifier, table: np.ndarray) -> np.ndarray:
-    return ridge._scores(scaler.transform(table), ridge.dual_coef_)
+def _as_transformer(features: Any) -> Any:
+    """Return one transformer for whatever ``features`` may be."""
+    features = resolve_names(
+        features._features() if isinstance(features, LocalFeatures) else features
+    )
+    if isinstance(features, list) and features:
+        return make_union(*map(_as_transformer, features))
+    if not hasattr(features, "get_feature_names_out"):
+        raise ValueError(
+            "features must be a transformer that names its output, such as TextureFeatures(), "
+            f"got {features!r}."
+        )
+    return features
 
 
 def _warn_near_chance(truths: np.ndarray, guesses: np.ndarray) -> None:

@@ -11,14 +11,17 @@ from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from .._checks import check_integer, check_real
+from .._operators.folds import assign_folds, held_out
+from .._operators.sampling import sample_evenly
 from .._stored import Stored
-from ._calibration import N_FOLDS, assign_folds, fit_sharpness
+from ._calibration import fit_sharpness
 from ._labels import check_labels
 from ._scaling import BATCH, check_weights, column_moments
 
 MAX_LANDMARKS = 10_000
 MAX_CLASSES = 4000  # Each needs a landmark.
 
+_N_FOLDS = 5
 _MAX_SCORES = 2**22  # Held-out scores per fold. One number is fitted to them, so this is plenty.
 _WELL_COVERED = 200  # Rows in a class, past which more of them hardly raise its scores.
 _GAIN_POWER = 0.65  # The lowest at which rare classes kept their recall, on four sets of images.
@@ -136,7 +139,7 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         """Fit checked rows, and return what cross-validation found on the way."""
         self.n_features_in_ = X.shape[1]
         self.classes_, classes = encode_labels(y)
-        folds = assign_folds(classes, groups)
+        folds = assign_folds(classes, groups, _N_FOLDS)
         self.center_, variances = column_moments(X, weights)
         self.unit_ = float(np.sqrt(2 * variances.sum() / self.gamma)) or 1.0
         enough = min(max(25 * len(self.classes_), 1500), MAX_CLASSES)
@@ -158,18 +161,17 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         self.dual_coef_ = gains * _solve(gram, targets)
 
         scores = [np.empty((0, len(self.classes_)))]
-        held_out = [classes[:0]]
-        for fold in sorted(parts.keys() & range(N_FOLDS)):
-            is_known = np.isin(classes, classes[folds != fold])
-            rows = np.flatnonzero((folds == fold) & is_real & is_known)
+        tested = [classes[:0]]
+        for fold, is_held in held_out(folds):
+            rows = np.flatnonzero(is_held & is_real & np.isin(classes, classes[~is_held]))
             if not len(rows):
                 continue
             rows = rows[:: 1 + len(rows) * len(self.classes_) // _MAX_SCORES]
             fold_gram, fold_targets = parts.pop(fold)
             coefficients = gains * _solve(gram - fold_gram, targets - fold_targets)
             scores.append(self._scores(X[rows], coefficients))
-            held_out.append(rows)
-        trial = Trial(np.concatenate(held_out), np.concatenate(scores), folds, kept)
+            tested.append(rows)
+        trial = Trial(np.concatenate(tested), np.concatenate(scores), folds, kept)
         self.sharpness_ = fit_sharpness(trial.scores, classes[trial.rows], weights[trial.rows])
         return trial
 
@@ -260,11 +262,3 @@ def _class_gains(counts: np.ndarray) -> np.ndarray:
 
 def _solve(gram: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return linalg.cho_solve(linalg.cho_factor(gram, check_finite=False), targets)
-
-
-def sample_evenly(classes: np.ndarray, count: int) -> np.ndarray:
-    """Draw up to ``count`` rows, from each class in turn, so that rare classes keep all theirs."""
-    shuffled = np.random.default_rng(0).permutation(len(classes))
-    order = shuffled[np.argsort(classes[shuffled], kind="stable")]
-    ranks = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
-    return np.sort(order[np.argsort(ranks, kind="stable")[:count]])

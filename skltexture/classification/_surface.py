@@ -1,14 +1,14 @@
-"""The surface of an image: for users to see, and as the first step of the classifier."""
+"""The surface of an image: for users to see, and as a step of any Pipeline."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._input.images import as_array, as_picture
-from .._input.shapes import has_channels
-from .._operators.levels import measure_levels
-from .._operators.surface import KINDS, check_kinds, surface_only
+from .._base import ImageTransformer
+from .._input.images import Picture, as_image, as_picture
+from .._prepare.preparation import Preparation
+from .._prepare.surface import KINDS
 
 
 def surface_mask(image: Any, *, leave_out: Sequence[str] = KINDS) -> np.ndarray:
@@ -46,45 +46,35 @@ def surface_mask(image: Any, *, leave_out: Sequence[str] = KINDS) -> np.ndarray:
     >>> mask.shape, bool(mask[4:-4, 4:-4].all()), int(mask.sum()) == gravel().size
     ((520, 520), True, True)
     """
-    check_kinds(leave_out)
-    return ~np.isnan(surface_only(as_picture(image), leave_out).planes).all(axis=0)
+    return ~np.isnan(Preparation.leaving_out(leave_out).apply(as_picture(image)).planes).all(axis=0)
 
 
-class SurfaceStep:
-    """A step of a stream that masks what is not the surface. Clean images pass as they are.
+class SurfaceMasker(ImageTransformer):
+    """Mark the pixels that `surface_mask` leaves out as missing, so that no later step counts them.
 
-    If a surface's median is above ``raised_from``, an offset is taken off to make it ``typical``.
+    Data bars and captions often differ by class, and a descriptor that sees them scores too well.
+
+    Parameters
+    ----------
+    leave_out : list of str, default=all five
+        As in `surface_mask`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skimage.data import gravel
+    >>> from skltexture.classification import SurfaceMasker
+    >>> int(SurfaceMasker().fit_transform([np.pad(gravel(), 4)]).count()) == gravel().size
+    True
     """
 
     _worth_caching = False
 
-    def __init__(self, kinds: Sequence[str], typical: float = 0, raised_from: float = np.inf):
-        self.kinds = tuple(kinds)
-        # With no offset the step is the same for any training images, so folds share a cache.
-        self.typical = typical if raised_from < np.inf else 0
-        self.raised_from = raised_from
+    def __init__(self, leave_out: Sequence[str] = KINDS) -> None:
+        self.leave_out = leave_out
 
-    def _apply(self, item: Any) -> np.ndarray:
-        image = as_array(item)
-        picture = as_picture(image)
-        surface = surface_only(picture, self.kinds)
-        offset = self._offset(surface.planes) if self.raised_from < np.inf else 0
-        if surface is picture and not offset:
-            return image
-        holes = np.isnan(surface.planes)
-        if has_channels(image.shape):  # The holes take the place of any alpha.
-            image = image[..., 0] if picture.rgb is None else picture.rgb
-            holes = holes[0] if picture.rgb is None else np.dstack([holes[0]] * 3)
-        values = np.asarray(image) - picture.planes.dtype.type(offset) if offset else image
-        return np.ma.MaskedArray(np.asarray(values), holes.reshape(image.shape))
+    def _check_params(self) -> None:
+        Preparation.leaving_out(self.leave_out)
 
-    def _offset(self, planes: np.ndarray) -> float:
-        levels = [measure_levels(plane) for plane in planes]
-        median = float(np.mean([level.median for level in levels]))
-        if not median > self.raised_from:
-            return 0
-        darkest = min(level.low - level.spread / 4 for level in levels)
-        return min(median - self.typical, darkest)
-
-    def _cache_state(self) -> dict[str, Any]:
-        return vars(self)
+    def _transform_picture(self, picture: Picture) -> np.ndarray:
+        return as_image(Preparation.leaving_out(self.leave_out).apply(picture))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._columns import Column
 from ._views import AlteredView
 
 
@@ -12,7 +13,7 @@ class Training(NamedTuple):
     """The training images' features: a row for each image, then each view of those ``viewed``."""
 
     table: np.ndarray  # (n_rows, n_features)
-    columns: Sequence[str]  # The features' names.
+    columns: list[Column]
     classes: np.ndarray  # (n_images,), counted from 0.
     groups: np.ndarray  # (n_images,), counted from 0.
     weights: np.ndarray  # (n_images,)
@@ -20,7 +21,6 @@ class Training(NamedTuple):
     viewed: np.ndarray  # (n_viewed,), in rising order.
     noise: np.ndarray  # (n_noise, n_features), for images of pure noise.
     readings: Callable[[], np.ndarray]  # Takes the cues' readings, which few fits need.
-    network: np.ndarray | None = None  # (n_images, n_network_features), if there is a network.
 
     @property
     def sources(self) -> np.ndarray:

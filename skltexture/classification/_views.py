@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base import ImageTransformer
 from .._checks import check_real
-from .._input.images import Picture
+from .._input.images import Picture, laid_out
 from .._input.limits import MIN_TEXTURE_SIDE
 from .._input.units import black_level
 from .._operators.color import has_color
@@ -90,8 +90,7 @@ class AlteredView(ImageTransformer):
         check_real("warmth", self.warmth, -1, 1)
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
-        planes = picture.planes if picture.rgb is None else np.moveaxis(picture.rgb, 2, 0)
-        planes = planes.astype(picture.planes.dtype, order="C")
+        planes = picture.channels.astype(picture.planes.dtype, order="C")
         if picture.has_holes:
             planes = self._reframe_with_holes(np.where(np.isnan(picture.planes), np.nan, planes))
         else:
@@ -103,9 +102,7 @@ class AlteredView(ImageTransformer):
             planes = np.array([self._relight_band(band, seed) for seed, band in enumerate(planes)])
         else:
             planes = self._relight(planes)
-        if picture.rgb is not None:
-            return planes.transpose(1, 2, 0)
-        return planes if picture.is_stack else planes[0]
+        return laid_out(planes, picture)
 
     def _reframe(self, planes: np.ndarray) -> np.ndarray:
         """Crop and rescale. Unlike the input, the result is always a new array."""

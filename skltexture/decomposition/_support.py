@@ -8,7 +8,7 @@ from .._checks import check_choice, check_integer
 from .._input.images import Picture, as_picture
 from .._operators.borders import mirror
 from .._operators.jit import inline, kernel
-from .._operators.outliers import tame_picture
+from .._prepare.wild_pixels import tame_picture
 from ._scratch import Scratch
 
 MIN_SIZE = 5  # A narrower stack of modes would read as a colour image.

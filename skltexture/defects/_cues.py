@@ -4,21 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._operators.holes import fill_holes
-from ._cells import blur, interpolate, sample_cells, sample_maps, zero_holes
-from ._gaussians import Model, distances, fit_model, plain_model
-from ._templates import STEP
+from .._columns import Role
+from .._operators.counting import FeatureMap
+from .._operators.filters import blur
+from .._operators.gaussians import Gaussians, Prototypes
+from .._operators.holes import fill_holes, zero_holes
+from .._operators.lattices import add_resampled, resample
+from .._operators.sampling import sample_cells, sample_maps
+from ._sources import STEP
 from ._views import Cue, Table, View
 
 CELLS_LEARNT = 4096
+_SHRINKAGE = 1e-3  # Added to each variance, as a share of their mean.
 
 
 class Evidence(NamedTuple):
-    """All the cues of a view's own cells."""
+    """All the cues of a view's own cells. The three after the first are those of `Cue`."""
 
     values: np.ndarray  # (n_cues, h, w), above each cue's median. Zero where there is no data.
-    spreads: np.ndarray  # (n_cues,), how much each cue varies among ordinary cells.
-    settings: np.ndarray  # (3, n_cues), their floors and weights, and which are erratic.
+    floors: np.ndarray
+    weights: np.ndarray
+    is_erratic: np.ndarray
+    spreads: np.ndarray  # How much each cue varies among ordinary cells.
     network: np.ndarray | None  # (h, w), from the distance to a network's nearest good patch.
 
 
@@ -28,59 +35,80 @@ def sample_tables(view: View, count: int, trusted: np.ndarray | None = None) -> 
     for table in view.tables:
         counted = table.counted
         if trusted is not None:
-            places = ((table.origin + table.step * np.arange(n)) / STEP for n in counted.shape)
-            counted = counted & (interpolate(trusted.astype(np.float32), *places) > 0.5)
+            shares = table.map._replace(values=np.zeros((1, *counted.shape), np.float32))
+            add_resampled(FeatureMap(trusted[None], STEP), shares)
+            counted = counted & (shares.values[0] > 0.5)
         cells = sample_cells(counted, count)
-        samples.append(table._replace(values=sample_maps(table.values, cells), counted=cells))
+        samples.append(
+            table._replace(map=FeatureMap(sample_maps(table.map.values, cells)), counted=cells)
+        )
     return samples
 
 
-def fit_models(samples: list[list[Table]], *, keep_rare: bool = True) -> list[Model]:
-    """Fit a model to each table, from samples of several views."""
+def fit_cells(samples: list[list[Table]], *, keep_rare: bool = True) -> list[Prototypes]:
+    """Fit prototypes to each table, from samples of several views."""
     models = []
     for tables in zip(*samples, strict=True):
-        points = np.hstack([table.values for table in tables])
+        points = np.hstack([table.map.values for table in tables])
         points = points.take(sample_cells(np.ones(points.shape[1], bool), CELLS_LEARNT), axis=1)
         if not points.any():
             points = np.zeros((len(points), 1), np.float32)
-        count = tables[0].n_exemplars
-        n_rare = count // 2 if keep_rare else 0
-        if tables[0].is_network:
-            models.append(plain_model(points))
+        _, _, floor, count, role = tables[0]
+        if role is Role.NETWORK:  # Its distances mean something as they are.
+            identity = np.eye(len(points), dtype=np.float32)
+            models.append(Prototypes(identity, 0 * identity[0], points.T.copy()))
         else:
-            models.append(fit_model(points, tables[0].floor, count - n_rare, n_rare))
+            models.append(fit_exemplars(points, floor, count, count // 2 if keep_rare else 0))
     return models
 
 
-def gather_evidence(view: View, models: list[Model]) -> Evidence:
+def fit_exemplars(points: np.ndarray, floor: float, count: int, n_rare: int) -> Prototypes:
+    """Whiten ``(d, n)`` points, whose deviation is at least ``floor`` in every direction.
+
+    The centers are ``count`` of the points, or else their mean. The common ones are evenly spaced,
+    and each rare one is the farthest from all before it.
+    """
+    fitted = Gaussians.fit_robustly(points).prototypes(floor**2, _SHRINKAGE)
+    model = Prototypes(*(np.ascontiguousarray(array, np.float32) for array in fitted))
+    if not count:
+        return model
+    white = model.whitening @ points - model.origin[:, None]
+    chosen = np.linspace(0, white.shape[1] - 1, count - n_rare).astype(int).tolist()
+    norms = np.einsum("ij,ij->j", white, white)
+    gaps = model._replace(centers=white.T[chosen]).nearest_distances(points) ** 2
+    for _ in range(n_rare):
+        chosen.append(gaps.argmax())
+        np.minimum(gaps, norms + norms[chosen[-1]] - 2 * white[:, chosen[-1]] @ white, out=gaps)
+    return model._replace(centers=white.T[chosen])
+
+
+def gather_evidence(view: View, models: list[Prototypes]) -> Evidence:
     """Measure every cue of a view."""
-    cues = view.cues + [
-        Cue(_table_cue(table, model, view.has_data.shape))
-        for table, model in zip(view.tables, models, strict=True)
-    ]
+    cues = view.cues.copy()
     network = None
-    if view.tables[-1].is_network:  # Its fourth power is near zero on most of a good image.
-        network = zero_holes(cues.pop().values)[view.inner] ** 4
+    for table, model in zip(view.tables, models, strict=True):
+        distances = _distances(table, model, view.has_data.shape)
+        if table.role is Role.NETWORK:  # Its fourth power is near zero on most of a good image.
+            network = zero_holes(distances)[view.inner] ** 4
+        else:
+            cues.append(Cue(distances))
     values = zero_holes(np.array([fill_holes(cue.values) for cue in cues]))
-    settings = np.array([cue[1:] for cue in cues], np.float32).T
+    floors, weights, is_erratic = np.array([cue[1:] for cue in cues], np.float32).T
     cells = sample_cells(view.has_data, 512)
     ordered = np.sort(sample_maps(values, cells))
     middle = ordered[:, len(cells) // 2]
-    spreads = middle - ordered[:, len(cells) // 8] + settings[0] / 8  # No defect moves these.
+    spreads = middle - ordered[:, len(cells) // 8] + floors / 8  # No defect moves these.
     values -= middle[:, None, None]
     np.maximum(values, 0, out=values)
     values *= view.has_data
-    return Evidence(values[:, *view.inner], spreads, settings, network)
+    return Evidence(values[:, *view.inner], floors, weights, is_erratic, spreads, network)
 
 
-def _table_cue(table: Table, model: Model, shape: tuple[int, ...]) -> np.ndarray:
+def _distances(table: Table, model: Prototypes, shape: tuple[int, ...]) -> np.ndarray:
     """Return how far each cell of a table is from its model, on the cells of a view."""
-    if len(table.values) == 3 and not table.values.any():  # The tints of a grey image.
+    if table.role is Role.TINT and not table.map.values.any():  # The image is grey.
         return np.zeros(shape, np.float32)
-    found = distances(model, table.values.reshape(len(table.values), -1))
-    found = fill_holes(np.where(table.counted, found.reshape(table.counted.shape), np.nan))
-    if table.n_exemplars:
-        found = blur(found, 0.6)
-    if (table.step, table.origin) == (STEP, 0):
-        return found
-    return interpolate(found, *((STEP * np.arange(n) - table.origin) / table.step for n in shape))
+    found = fill_holes(np.where(table.counted, model.nearest_distances(table.map.values), np.nan))
+    found = blur(found, 0.6) if table.n_exemplars else found
+    pixels = STEP * shape[0], STEP * shape[1]
+    return resample(table.map._replace(values=found[None]), pixels, STEP).values[0]

@@ -2,34 +2,38 @@
 
 import functools
 import warnings
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OutlierMixin
-from sklearn.utils import Bunch, Tags
+from sklearn.base import OutlierMixin
+from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import ImageEstimator
 from .._checks import check_flag, check_real
 from .._input.images import Picture
 from .._operators.holes import bounding_box
-from .._operators.tiling import crop, spread
+from .._operators.lattices import lattice_shape
+from .._operators.sampling import spread
+from .._operators.tiling import crop
+from .._prepare.preparation import Preparation
+from .._running.cache import Store
 from .._running.stream import Stream, as_stream, gather_images, start_stream
-from .._stored import Stored
-from ..descriptors import NetworkFeatures
+from ..descriptors import DefectFeatures
 from ._cues import gather_evidence
-from ._features import MIN_SIDE
-from ._frames import frame_distances, name_fault
 from ._learning import learn
 from ._results import Scores
-from ._scales import fuse
+from ._sources import STEP, Sources
 from ._threshold import find_suspects, prediction_bound
-from ._views import fit_sources, grid_shape, views_of
+from ._views import View, views_of
 
+_FIXTURES = "frames", "lines", "pixels", "marks"
 _IMAGES_LEARNT = 32  # Further images only set the threshold.
 _FEWEST_IMAGES = 4
 
 
-class DefectDetector(Stored, OutlierMixin, BaseEstimator):
+class DefectDetector(OutlierMixin, ImageEstimator):
     """Find defects in images of a surface, after seeing only a few good ones.
 
     Every pixel gets a score for how unlike the good images its surroundings are, in texture, fine
@@ -38,9 +42,9 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
 
     Parameters
     ----------
-    features : descriptor, Pipeline, a list of those, or LocalFeatures, optional
-        What to describe texture by, in windows of 16 pixels unless it is a `LocalFeatures`. By
-        default `DefectFeatures`, which checks tone, color and the whole frame in any case.
+    features : descriptor, str, Pipeline, list or LocalFeatures, default=DefectFeatures()
+        What `LocalFeatures` takes, to describe texture by. Windows have 16 pixels, unless it is a
+        `LocalFeatures`. The default checks tone, color and the whole frame in any case.
     false_alarm_rate : float, default=0.05
         The share of good images that may be flagged, up to 0.4.
     network : bool, str, path or NetworkFeatures, optional
@@ -51,7 +55,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
-        A folder in which to cache the grids of ``features`` and ``network``.
+        A folder in which to cache each image's features.
     verbose : int, default=0
         Above 0, show a progress bar.
 
@@ -65,8 +69,9 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         Each training image's score, by a model that left it out. Higher is worse.
     suspects_ : ndarray of int
         The training images that scored far above the others, and were not learnt from.
-    sources_, model_ : dict
-        The fitted `LocalFeatures`, and what was learnt of their features.
+    preparation_, sources_, model_ : named tuple
+        The frames and marks that good images have too, the fitted `LocalFeatures`, and what was
+        learnt of their features.
 
     Examples
     --------
@@ -144,8 +149,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Return minus each image's score, so that higher is more normal."""
-        check_is_fitted(self)
-        return -np.array(start_stream(X, self).map(self._worst_score))
+        return -np.array(self._on_scores(X, _worst_score))
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Return how far each image's score is below the threshold. Negative is a defect."""
@@ -159,8 +163,7 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         ndarray of shape (n_images, H, W), or a list if the sizes differ
             float32, with NaN where an image has no data.
         """
-        check_is_fitted(self)
-        return gather_images([one.pixel_map() for one in start_stream(X, self).map(self._scores)])
+        return gather_images([one.pixel_map() for one in self._on_scores(X, _unchanged)])
 
     def regions(self, X: Any, *, min_area: float = 0) -> list[list[Bunch]]:
         """List each image's defects of at least ``min_area`` pixels, the worst first.
@@ -191,10 +194,9 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
             and ``reason``. That is None unless the whole frame is wrong, and then "blank",
             "too dark", "out of focus", "wrong material" or "wrong color".
         """
-        check_is_fitted(self)
         check_real("min_area", min_area)
         check_flag("maps", maps)
-        results = start_stream(X, self).map(functools.partial(self._inspect, min_area, maps))
+        results = self._on_scores(X, functools.partial(self._inspect, min_area, maps))
         for result in results if maps else []:
             result.map = result.map.pixel_map()  # Only now, when the image has been freed.
         return results
@@ -204,21 +206,15 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         """Minus the threshold."""
         return -self.threshold_
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = True
-        tags.input_tags.allow_nan = True
-        return tags
-
     def _learn(self, images: Stream) -> np.ndarray:
         """Fit to all these images, and return their held-out scores."""
         chosen = spread(len(images), _IMAGES_LEARNT)
         others = sorted(set(range(len(images))) - set(chosen))
-        network = NetworkFeatures._from_parameter(self.network)
-        options = self.features, network, self.memory, self.random_state
-        self.sources_ = fit_sources(images.take(chosen), *options)
-        self.model_, peaks, excess = learn(images.take(chosen), self.sources_)
+        good = images.take(chosen)
+        self.sources_ = Sources.fit(good, self.features, self.network, self.random_state)
+        self.preparation_ = Preparation(_FIXTURES).fit_places(good)
+        describe = functools.partial(self._views, images.store)
+        self.model_, peaks, excess = learn(good, describe, self.sources_)
         self._set_threshold(peaks)
         scores = np.empty(len(images))
         scores[chosen] = np.maximum(peaks, self._frame_score(excess))
@@ -230,39 +226,44 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
     def _set_threshold(self, scores: np.ndarray) -> None:
         self.threshold_, deviation = prediction_bound(scores, self.false_alarm_rate)
         # Peaks follow Gumbel's law, in which the log area shifts them by 0.78 of their deviation.
-        self.model_["growth"] = 0.78 * min(float(deviation), 0.15)
+        self.model_ = self.model_._replace(growth=0.78 * min(float(deviation), 0.15))
 
     def _frame_score(self, excess: Any) -> Any:
         """Score a frame by its distance in limits. Within the limit, it adds nothing."""
         return np.where(excess > 1, 5 * self.threshold_ * excess, 0)
 
-    def _scores(self, picture: Picture) -> Scores:
+    def _views(self, store: Store | None, picture: Picture) -> Iterator[View]:
+        return views_of(self.preparation_.apply(picture), self.sources_, store)
+
+    def _on_scores(self, X: Any, function: Callable[[Scores], Any]) -> list[Any]:
+        check_is_fitted(self)
+        images = start_stream(X, self)
+        return images.map(functools.partial(self._score, function, images.store))
+
+    def _score(self, finish: Callable[[Scores], Any], store: Store | None, picture: Picture) -> Any:
         model = self.model_
-        grid = np.zeros(grid_shape(picture), np.float32)
+        grid = np.zeros(lattice_shape(picture.planes.shape[1:], STEP), np.float32)
         faults = []
         n_cells = 0
-        for view in views_of(picture, self.sources_):
+        for view in self._views(store, picture):
             has_data = view.has_data[view.inner]
             n_cells += int(has_data.sum())
-            evidence = gather_evidence(view, model["cells"])
-            grid[view.cells] = fuse(view, evidence, model["scales"]) * has_data
-            excess = frame_distances(view.signature, model["frames"]) / model["limits"]
+            evidence = gather_evidence(view, model.cells)
+            grid[view.cells] = model.scales.fuse(view, evidence) * has_data
+            excess = model.frames.distances(view.signature) / model.limits
             faults.append((view.cells, has_data, excess, view.signature))
         # A larger image than any good one has more chances of a high peak.
-        grid /= max(n_cells / model["n_cells"], 1) ** model["growth"]
+        grid /= max(n_cells / model.n_cells, 1) ** model.growth
         reasons = []
         for cells, has_data, excess, signature in faults:
             if excess.max() > 1:
                 grid[cells] = np.maximum(grid[cells], has_data * self._frame_score(excess.max()))
-                reasons.append(name_fault(signature, model["frames"], excess))
+                reasons.append(model.frames.name_fault(signature, excess))
         is_whole = len(reasons) == len(faults)
-        return Scores.of(picture, grid, max(reasons, key=reasons.count) if is_whole else None)
+        reason = max(reasons, key=reasons.count) if is_whole else None
+        return finish(Scores.of(picture, grid, reason))
 
-    def _worst_score(self, picture: Picture) -> float:
-        return float(self._scores(picture).grid.max())
-
-    def _inspect(self, min_area: float, maps: bool, picture: Picture) -> Bunch:
-        scores = self._scores(picture)
+    def _inspect(self, min_area: float, maps: bool, scores: Scores) -> Bunch:
         regions = scores.regions(self.threshold_, 0 if scores.reason else min_area)
         return Bunch(
             is_good=not regions,
@@ -273,10 +274,18 @@ class DefectDetector(Stored, OutlierMixin, BaseEstimator):
         )
 
 
+def _worst_score(scores: Scores) -> float:
+    return float(scores.grid.max())
+
+
+def _unchanged(scores: Scores) -> Scores:
+    return scores
+
+
 def _quarters(picture: Picture) -> Stream:
     """Cut a lone image into parts, so that each can be scored by a model of the others."""
     picture = crop(picture, bounding_box(~np.isnan(picture.planes[0])))
-    picture.require_size(2 * MIN_SIDE)
+    picture.require_size(2 * DefectFeatures()._min_size())
     rows, columns = (
         [slice(0, length // 2), slice(length // 2, length)] for length in picture.planes.shape[1:]
     )

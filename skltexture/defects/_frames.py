@@ -4,29 +4,35 @@ A signature holds medians, which a local defect hardly moves. It may differ from
 in the ways that they differ from one another, and in those that focus, noise and contrast cause.
 """
 
-import functools
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from .._columns import Role
+from .._description.maps import FeatureMaps
 from .._input.images import Picture
-from .._operators.filters import gaussian
-from .._operators.holes import fill_holes
-from ._cells import medians, sample_cells, sample_maps, zero_holes
-from ._templates import N_TEMPLATES, SIZE
+from .._operators.filters import gaussian, medians
+from .._operators.holes import fill_holes, zero_holes
+from .._operators.sampling import sample_cells, sample_maps
+from .._stored import record
+from ..descriptors import DefectFeatures
 
+_SIZE = DefectFeatures._patch_size
+_N_TEMPLATES = _SIZE**2 - 1
 # What a frame may differ by in any direction, in logarithms: for its amplitudes as a root mean
 # square, for its tints, and for its brightness. Set on 19 materials under 15 changes each.
-_FLOORS = {"texture": 0.15, "tints": 0.04}
+_TEXTURE_FLOOR = 0.15
+_TINT_FLOOR = 0.04
 _DARKEST = 1.8
 _CONTRAST = 0.3
 # Orthogonal polynomials on a patch, but for its level and its two slopes, which shading changes.
-_POLYNOMIALS = np.linalg.qr(np.vander(np.arange(SIZE), increasing=True))[0].T
-_WAVES = np.delete(np.kron(_POLYNOMIALS, _POLYNOMIALS), [0, 1, SIZE], axis=0).astype(np.float32)
+_POLYNOMIALS = np.linalg.qr(np.vander(np.arange(_SIZE), increasing=True))[0].T
+_WAVES = np.delete(np.kron(_POLYNOMIALS, _POLYNOMIALS), [0, 1, _SIZE], axis=0).astype(np.float32)
 _FAINTEST = 1e-3  # An amplitude in log grey levels that is under the rounding of 8 bits.
-_N_AMPLITUDES = N_TEMPLATES + 2 * len(_WAVES)
+_N_AMPLITUDES = _N_TEMPLATES + 2 * len(_WAVES)
 _N_CELLS = 384
+_ROLES = Role.ENERGY, Role.FINE_PATCH, Role.COARSE_PATCH
 
 
 class Signature(NamedTuple):
@@ -38,31 +44,103 @@ class Signature(NamedTuple):
     dtype: str
     n_cells: int  # How many cells it rests on.
 
+    @classmethod
+    def of(cls, picture: Picture, maps: FeatureMaps) -> "Signature":
+        """Summarize the maps of `DefectFeatures`."""
+        mixtures = list(zip(*map(maps.of_role, _ROLES), strict=True))
+        cells = sample_cells(~np.isnan(sum(values[0] for values in mixtures[0])), _N_CELLS)
+        picked = cells if len(cells) else np.zeros(1, int)
+        texture = []
+        for mixture in mixtures:
+            energies, *both = (sample_maps(values, picked) for values in mixture)
+            patches = np.array(both)
+            texture.append(np.log(medians(energies) + 1e-3) / 2)
+            texture.append(np.log(medians(abs(_WAVES @ patches)) + _FAINTEST).ravel())
+            # Pores and grains can have one spectrum, and differ in how their levels are spread.
+            eighths = len(picked) * np.array([1, 3, 4, 5, 7]) // 8
+            lowest, low, middle, high, highest = np.sort(patches[:, _SIZE**2 // 2])[:, eighths].T
+            width = highest - lowest + 10 * _FAINTEST
+            texture.append(2 * np.ravel([highest + lowest - 2 * middle, high - low] / width))
+        tints = [medians(sample_maps(values, picked)) for values in maps.of_role(Role.TINT)]
+        pixels = picture.planes[:, ::8, ::8]
+        mean = np.nansum(abs(pixels)) / max(np.isfinite(pixels).sum(), 1)
+        level = float(np.log1p(mean)) if picture.dtype.kind == "u" else 0
+        texture_row, tint_row = (zero_holes(np.concatenate(parts)) for parts in (texture, tints))
+        return cls(texture_row, tint_row, level, picture.dtype.name, len(cells))
 
-def signature(picture: Picture, mixtures: list[list[np.ndarray]], tints: np.ndarray) -> Signature:
-    """Summarize the maps of `DefectFeatures`."""
-    cells = sample_cells(~np.isnan(sum(maps[0] for maps in mixtures[0])), _N_CELLS)
-    picked = cells if len(cells) else np.zeros(1, int)
-    sample = functools.partial(sample_maps, cells=picked)
-    texture = []
-    for energies, half, quarter, _ in mixtures:
-        patches = np.array([sample(half), sample(quarter)])
-        texture.append(np.log(medians(sample(energies[:-1])) + 1e-3) / 2)
-        texture.append(np.log(medians(abs(_WAVES @ patches)) + _FAINTEST).ravel())
-        # Pores and grains can have one spectrum, and differ in how their levels are spread.
-        levels = np.sort(patches[:, SIZE**2 // 2])[:, len(picked) * np.array([1, 3, 4, 5, 7]) // 8]
-        lowest, low, middle, high, highest = levels.T
-        width = highest - lowest + 10 * _FAINTEST
-        texture.append(2 * np.ravel([highest + lowest - 2 * middle, high - low] / width))
-    pixels = picture.planes[:, ::8, ::8]
-    mean = np.nansum(abs(pixels)) / max(np.isfinite(pixels).sum(), 1)
-    return Signature(
-        zero_holes(np.concatenate(texture)),
-        zero_holes(medians(sample(tints))),
-        float(np.log1p(mean)) if picture.dtype.kind == "u" else 0,
-        picture.dtype.name,
-        len(cells),
-    )
+
+@record
+class Subspace(NamedTuple):
+    """A Gaussian of a few long rows, of covariance ``floor^2 I + R'R``, in Woodbury's form."""
+
+    center: np.ndarray
+    explained: np.ndarray
+    floor: float
+
+    @classmethod
+    def fit(cls, rows: np.ndarray, changes: np.ndarray, floor: float) -> "Subspace":
+        """Allow for how the rows differ, and for some further ``changes``."""
+        center = np.median(rows, axis=0)
+        offsets = rows - center
+        norms = np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-12
+        offsets *= np.minimum(2 * np.median(norms) / norms, 1)  # A wrong image stays wrong.
+        spans = np.vstack([offsets * np.sqrt(8 / len(rows)), changes])
+        spans *= np.sqrt(4 / len(center)) / floor
+        root = np.linalg.cholesky(spans @ spans.T + np.eye(len(spans)))
+        return cls(center, np.linalg.solve(root, spans), floor)
+
+    def distance(self, row: np.ndarray) -> float:
+        """Return the root mean square of a row's whitened offset."""
+        offset = (row - self.center) / self.floor
+        explained = self.explained @ offset
+        return np.sqrt(max(offset @ offset - explained @ explained, 0) / len(offset))
+
+
+@record
+class Frames(NamedTuple):
+    """What good frames may be like."""
+
+    texture: Subspace
+    tints: Subspace
+    level: float
+    dtype: str
+
+    @classmethod
+    def fit(cls, signatures: list[Signature], changes: np.ndarray) -> "Frames":
+        """Learn from good frames. ``changes`` has a row for each harmless change of texture."""
+        textures = np.array([one.texture for one in signatures])
+        is_amplitude = np.arange(textures.shape[1]) % (_N_AMPLITUDES + 4) < _N_AMPLITUDES
+        tints = np.array([one.tints for one in signatures])
+        dtype = signatures[0].dtype
+        return cls(
+            Subspace.fit(textures, np.vstack([changes, _CONTRAST * is_amplitude]), _TEXTURE_FLOOR),
+            Subspace.fit(tints, np.zeros((0, tints.shape[1])), _TINT_FLOOR),
+            float(np.median([one.level for one in signatures if one.dtype == dtype])),
+            dtype,
+        )
+
+    def distances(self, one: Signature) -> np.ndarray:
+        """Return how far a signature's texture, tints and darkness are from the good ones."""
+        darkness = (one.dtype == self.dtype) * max(self.level - one.level, 0) / _DARKEST
+        distances = self.texture.distance(one.texture), self.tints.distance(one.tints), darkness
+        return np.array(distances) * min(one.n_cells / 320, 0.85) ** 0.5  # Few cells prove little.
+
+    def name_fault(self, one: Signature, excess: np.ndarray) -> str:
+        """Say in what way a frame is wrong, given its distances as multiples of their limits."""
+        texture, _, darkness = excess
+        if darkness > 1:
+            return "too dark"
+        if texture <= 1:
+            return "wrong color"
+        usual = self.texture.center[:_N_AMPLITUDES]
+        found = one.texture[:_N_AMPLITUDES]
+        coarse = slice(-len(_WAVES), None)
+        if found[coarse].max() < min(usual[coarse].max() - 2, np.log(0.006)):
+            return "blank"
+        change = found - usual
+        is_blurred = change[:_N_TEMPLATES].mean() < min(change[coarse].mean(), -0.7)
+        is_blurred &= change[_N_TEMPLATES:].max() < 0.4
+        return "out of focus" if is_blurred else "wrong material"
 
 
 def altered_pictures(picture: Picture) -> Iterator[Picture]:
@@ -75,62 +153,3 @@ def altered_pictures(picture: Picture) -> Iterator[Picture]:
     changed += [planes + share * noise for share in (0.015, 0.04)]
     for one in changed:
         yield picture._replace(planes=(one + holes).astype(np.float32), rgb=None)
-
-
-def fit_frames(signatures: list[Signature], changes: np.ndarray) -> dict[str, Any]:
-    """Learn what frames may be like. ``changes`` has a row for each harmless change of texture."""
-    textures = np.array([one.texture for one in signatures])
-    is_amplitude = np.arange(textures.shape[1]) % (_N_AMPLITUDES + 4) < _N_AMPLITUDES
-    changes = np.vstack([changes, _CONTRAST * is_amplitude])
-    tints = np.array([one.tints for one in signatures])
-    dtype = signatures[0].dtype
-    return {
-        "texture": _fit_part(textures, changes, _FLOORS["texture"]),
-        "tints": _fit_part(tints, np.zeros((0, tints.shape[1])), _FLOORS["tints"]),
-        "level": float(np.median([one.level for one in signatures if one.dtype == dtype])),
-        "dtype": dtype,
-    }
-
-
-def _fit_part(rows: np.ndarray, changes: np.ndarray, floor: float) -> dict[str, Any]:
-    """Fit a Gaussian of covariance ``floor^2 I + R'R``, in the form of Woodbury's identity."""
-    center = np.median(rows, axis=0)
-    offsets = rows - center
-    norms = np.linalg.norm(offsets, axis=1, keepdims=True) + 1e-12
-    offsets *= np.minimum(2 * np.median(norms) / norms, 1)  # A wrong image among them stays wrong.
-    spans = np.vstack([offsets * np.sqrt(8 / len(rows)), changes])
-    spans *= np.sqrt(4 / len(center)) / floor
-    explained = np.linalg.solve(np.linalg.cholesky(spans @ spans.T + np.eye(len(spans))), spans)
-    return {"center": center, "explained": explained, "floor": floor}
-
-
-def frame_distances(one: Signature, model: dict[str, Any]) -> np.ndarray:
-    """Return how far a signature's texture, tints and darkness are from the good ones."""
-    distances = []
-    for name in "texture", "tints":
-        offset = (getattr(one, name) - model[name]["center"]) / model[name]["floor"]
-        explained = model[name]["explained"] @ offset
-        distances.append(np.sqrt(max(offset @ offset - explained @ explained, 0) / len(offset)))
-    distances.append((one.dtype == model["dtype"]) * max(model["level"] - one.level, 0) / _DARKEST)
-    return np.array(distances) * min(one.n_cells / 320, 0.85) ** 0.5  # Few cells prove little.
-
-
-def frame_limits(held_out: np.ndarray) -> np.ndarray:
-    """Return the distances past which a frame is plainly wrong, from those of good frames."""
-    return np.maximum(3 * np.median(held_out, axis=0), 1)
-
-
-def name_fault(one: Signature, model: dict[str, Any], excess: np.ndarray) -> str:
-    """Say in what way a frame is wrong, given its distances as multiples of their limits."""
-    if excess[2] > 1:
-        return "too dark"
-    if excess[0] <= 1:
-        return "wrong color"
-    usual = model["texture"]["center"][:_N_AMPLITUDES]
-    found = one.texture[:_N_AMPLITUDES]
-    coarse = slice(-len(_WAVES), None)
-    if found[coarse].max() < min(usual[coarse].max() - 2, np.log(0.006)):
-        return "blank"
-    change = found - usual
-    is_blurred = change[:N_TEMPLATES].mean() < min(change[coarse].mean(), -0.7)
-    return "out of focus" if is_blurred and change[N_TEMPLATES:].max() < 0.4 else "wrong material"

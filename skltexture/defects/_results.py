@@ -7,10 +7,9 @@ from scipy import ndimage
 from sklearn.utils import Bunch
 
 from .._input.images import Picture
-from ._cells import interpolate
-from ._templates import STEP
-
-_PIXELS_AT_ONCE = 2**18
+from .._operators.counting import FeatureMap
+from .._operators.lattices import resample
+from ._sources import STEP
 
 
 class Scores(NamedTuple):
@@ -29,16 +28,9 @@ class Scores(NamedTuple):
 
     def pixel_map(self) -> np.ndarray:
         """Return a score for each pixel, and NaN where it has no data."""
-        width = self.shape[1]
-        pixels = np.empty(self.shape, np.float32)
-        n_cells = max(_PIXELS_AT_ONCE // (STEP * width), 1)
-        for first in range(0, len(self.grid), n_cells):
-            rows = slice(STEP * first, STEP * (first + n_cells))
-            strip = pixels[rows]
-            places = (np.arange(length) / STEP for length in strip.shape)
-            strip[...] = interpolate(self.grid[first : first + n_cells + 1], *places)
-            if self.holes is not None:
-                strip[np.unpackbits(self.holes[rows], 1, width).view(bool)] = np.nan
+        (pixels,) = resample(FeatureMap(self.grid[None], STEP), self.shape, 1).values
+        for row, packed in zip(pixels, () if self.holes is None else self.holes, strict=False):
+            row[np.unpackbits(packed, count=len(row)).view(bool)] = np.nan
         return pixels
 
     def regions(self, threshold: float, min_area: float) -> list[Bunch]:

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from .._input.images import as_picture
+from .._operators.filters import blur
+from .._operators.lattices import lattice_shape
 from .._running.stream import as_stream
-from ._cells import blur
-from ._cues import CELLS_LEARNT, fit_models, gather_evidence, sample_tables
+from ._cues import CELLS_LEARNT, fit_cells, gather_evidence, sample_tables
 from ._results import Scores
-from ._scales import fuse, own_scales
-from ._views import View, fit_sources, grid_shape, views_of
+from ._scales import Scales
+from ._sources import STEP, Sources
+from ._views import View, views_of
 
 _DROPPED = 0.12  # The share of the cells that the second fit leaves out.
 
@@ -25,7 +27,7 @@ def defect_map(image: Any, features: Any = None) -> np.ndarray:
     ----------
     image : array, Pillow image or path
         A grey, color or multi-band image.
-    features : descriptor, Pipeline, a list of those, or LocalFeatures, optional
+    features : descriptor, str, Pipeline, list or LocalFeatures, optional
         As in `DefectDetector`.
 
     Returns
@@ -43,8 +45,8 @@ def defect_map(image: Any, features: Any = None) -> np.ndarray:
     True
     """
     picture = as_picture(image)
-    sources = fit_sources(as_stream([picture]), features)
-    grid = np.zeros(grid_shape(picture), np.float32)
+    sources = Sources.fit(as_stream([picture]), features)
+    grid = np.zeros(lattice_shape(picture.planes.shape[1:], STEP), np.float32)
     for view in views_of(picture, sources):
         grid[view.cells] = _own_scores(view)
     scores = Scores.of(picture, grid)
@@ -56,9 +58,9 @@ def _own_scores(view: View) -> np.ndarray:
     """Fit to a view and score it, and then again without its worst cells."""
     trusted = view.has_data.copy()
     for _ in range(2):
-        models = fit_models([sample_tables(view, CELLS_LEARNT, trusted)], keep_rare=False)
+        models = fit_cells([sample_tables(view, CELLS_LEARNT, trusted)], keep_rare=False)
         evidence = gather_evidence(view, models)
-        scores = fuse(view, evidence, own_scales(evidence, trusted[view.inner]))
+        scores = Scales.guess(evidence, trusted[view.inner]).fuse(view, evidence)
         smooth = blur(scores, 2)
         trusted[view.inner] = smooth <= np.quantile(smooth[view.has_data[view.inner]], 1 - _DROPPED)
     return scores

@@ -9,21 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._columns import Role
+from .._description.maps import FeatureMaps
 from .._input.images import Picture
-from .._input.limits import MAX_SIDE
-from .._operators.tiling import Box, crop, split
-from .._running.stream import Stream
-from ..descriptors import LocalFeatures
-from ._cells import blur, fading_blur, medians, sample_cells, sample_maps, zero_holes
-from ._features import MAPS_PER_MIXTURE, DefectFeatures
-from ._fixtures import learn_fixtures, without_fixtures
-from ._frames import Signature, signature
-from ._given import fit_given, fit_network, given_grid, network_grid
-from ._templates import STEP
+from .._operators.counting import FeatureMap
+from .._operators.filters import blur, fading_blur, medians
+from .._operators.holes import zero_holes
+from .._operators.lattices import lattice_shape
+from .._operators.sampling import sample_cells, sample_maps
+from .._operators.tiling import Box, in_steps, tiles
+from .._running.cache import Store
+from ._frames import Signature
+from ._sources import STEP, Sources, root_grid, unit_grid
 
-# What describes an image: our "own" features, and maybe "fixtures", "given" ones and a "network".
-Sources = dict[str, Any]
-
+_TEXTURE_ROLES = (
+    *(Role.ENERGY, Role.COVERAGE, Role.FINE_PATCH, Role.COARSE_PATCH),
+    *(Role.DARK_LINE, Role.BRIGHT_LINE),
+)
 _MARGIN = 64
 _ALIGNMENT = 32
 _N_EXEMPLARS = 64  # Eight times as many gained under half a point.
@@ -33,13 +35,19 @@ _SURROUND = 8  # In cells. What varies more slowly than this is taken for shadin
 class Table(NamedTuple):
     """Features that a model of good cells is fitted to."""
 
-    values: np.ndarray  # (d, h, w), with zeros where a cell is not counted.
+    map: FeatureMap  # With zeros where a cell is not counted.
     counted: np.ndarray  # (h, w)
     floor: float  # The smallest deviation that means anything, in the features' units.
-    n_exemplars: int = 0  # Without any, a cell is compared with the mean.
-    step: int = STEP  # Pixels between cells.
-    origin: float = 0  # The pixel on which the first cell lies.
-    is_network: bool = False  # Its distances mean something as they are, and are not whitened.
+    n_exemplars: int  # Without any, a cell is compared with the mean.
+    role: Role
+
+    @classmethod
+    def of(
+        cls, map: FeatureMap, floor: float, n_exemplars: int = 0, role: Role = Role.TEXTURE
+    ) -> "Table":
+        """Take a map that is NaN where it has no data."""
+        zeroed = map._replace(values=zero_holes(map.values))
+        return cls(zeroed, ~np.isnan(map.values[0]), floor, n_exemplars, role)
 
 
 class Cue(NamedTuple):
@@ -63,74 +71,35 @@ class View(NamedTuple):
     grid_shape: tuple[int, ...]
 
 
-def grid_shape(picture: Picture) -> tuple[int, ...]:
-    """Return how many cells a picture has, down and across."""
-    return tuple(-(-length // STEP) for length in picture.planes.shape[1:])
-
-
-def fit_sources(
-    images: Stream, features: Any, network: Any = None, memory: Any = None, seed: Any = 0
-) -> Sources:
-    """Fit our own descriptor, and the user's features and network if there are any."""
-    own = LocalFeatures(DefectFeatures(), window=STEP, stride=STEP, statistics="image")
-    sources: Sources = {"own": own.fit(images)}
-    if len(images) > 1:
-        sources["fixtures"] = learn_fixtures(images)
-    if features is not None:
-        sources["given"] = fit_given(images, features, memory, seed)
-    if network is not None:
-        sources["network"] = fit_network(images, network, memory)
-    return sources
-
-
-def views_of(picture: Picture, sources: Sources) -> Iterator[View]:
-    """Yield the tiles that have data. The user's features replace our own for texture."""
-    shape = picture.planes.shape[1:]
+def views_of(picture: Picture, sources: Sources, store: Store | None = None) -> Iterator[View]:
+    """Yield the tiles that have data. Each is described as an image of its own."""
     is_inspected = False
-    for tile in split(shape, _MARGIN, _ALIGNMENT):
-        part = crop(picture, tile.outer)
-        if "fixtures" in sources:
-            part = without_fixtures(part, tile.outer, shape, sources["fixtures"])
-        if part.has_holes and np.isnan(part.planes[:, *tile.inner_of_outer]).any(axis=0).all():
-            continue
-        mixtures, tone, tints = _own_maps(sources["own"], part)
-        tables = [_table(tints - _typical(tints) if tints.any() else tints, 0.004, 32)]
-        cues = _tone_cues(tone)
-        if "given" in sources:
-            tables += _given_tables(sources["given"], part)
+    for tile, part in tiles(picture, _MARGIN, _ALIGNMENT):
+        maps = sources.own._describe_whole(part, store).maps()
+        tone = maps.of_role(Role.TONE)[0]
+        tints = np.concatenate(maps.of_role(Role.TINT))
+        shifts = FeatureMap(tints - _typical(tints) if tints.any() else tints, STEP)
+        if sources.given is None:
+            tables, cues = _own_texture(maps)
         else:
-            for mixture in mixtures:
-                _add_texture(mixture, tables, cues)
-        if "network" in sources:
-            tables.append(_network_table(sources["network"], part))
-        is_inspected |= bool(tables[1].counted.any())
+            tables, cues = (
+                _given_texture(root_grid(sources.given, part, store), sources.projection),
+                [],
+            )
+        is_inspected |= bool(tables[0].counted.any())
+        if sources.network is not None:
+            tables.append(Table.of(unit_grid(sources.network, part, store), 0, 0, Role.NETWORK))
         yield View(
-            tables,
-            cues,
-            signature(part, mixtures, tints),
+            [Table.of(shifts, 0.004, 32, Role.TINT), *tables],
+            _tone_cues(tone) + cues,
+            Signature.of(part, maps),
             ~np.isnan(tone[0]),
-            _in_cells(tile.inner_of_outer),
-            _in_cells(tile.inner),
-            grid_shape(picture),
+            in_steps(tile.inner_of_outer, STEP),
+            in_steps(tile.inner, STEP),
+            lattice_shape(picture.planes.shape[1:], STEP),
         )
     if not is_inspected:
         raise ValueError("Its data is too sparse or too narrow to inspect. Mask fewer pixels.")
-
-
-def _own_maps(own: LocalFeatures, part: Picture) -> tuple[list[Any], np.ndarray, np.ndarray]:
-    """Return each mixture's maps, the tone and the tints. Each band's stack has all of those."""
-    maps = [one.values for one in next(own.map_tiles(part, side=MAX_SIDE))[1]]
-    stacks = _batches(maps, len(maps) // part.n_bands)
-    mixtures = [one for stack in stacks for one in _batches(stack[:-2], MAPS_PER_MIXTURE)]
-    return mixtures, stacks[0][-2], np.concatenate([stack[-1] for stack in stacks])
-
-
-def _batches(maps: list[np.ndarray], size: int) -> list[list[np.ndarray]]:
-    return [maps[start : start + size] for start in range(0, len(maps), size)]
-
-
-def _in_cells(box: Box) -> Any:
-    return tuple(slice(span.start // STEP, -(-span.stop // STEP)) for span in box)
 
 
 def _typical(values: np.ndarray) -> np.ndarray:
@@ -141,26 +110,28 @@ def _typical(values: np.ndarray) -> np.ndarray:
     return medians(sample_maps(values, cells))[:, None, None]
 
 
-def _table(values: np.ndarray, *settings: Any) -> Table:
-    return Table(zero_holes(values), ~np.isnan(values[0]), *settings)
+def _own_texture(maps: FeatureMaps) -> tuple[list[Table], list[Cue]]:
+    """Return the tables and the cues of each mixture of the bands."""
+    tables = []
+    cues = []
+    mixtures = zip(*map(maps.of_role, _TEXTURE_ROLES), strict=True)
+    for energies, coverage, half, quarter, (dark,), (bright,) in mixtures:
+        # Each template is measured against its own median, which focus and noise shift.
+        typical = _typical(energies)
+        ratios = energies / (typical + 0.1)
+        ratios += 0.05
+        logs = np.log(ratios, out=ratios)
+        logs -= np.log(typical / (typical + 0.1) + 0.05)
+        logs *= coverage**0.75  # Fewer patches make a noisier mean. This evens that out.
+        tables.append(Table.of(FeatureMap(logs, STEP), 0.1))
+        tables += [Table.of(FeatureMap(one, STEP), 0.002, _N_EXEMPLARS) for one in (half, quarter)]
 
-
-def _add_texture(maps: list[np.ndarray], tables: list[Table], cues: list[Cue]) -> None:
-    energies, half, quarter, lines = maps
-    # Each template is measured against its own median, which focus and noise shift.
-    typical = _typical(energies[:-1])
-    ratios = energies[:-1] / (typical + 0.1)
-    ratios += 0.05
-    logs = np.log(ratios, out=ratios)
-    logs -= np.log(typical / (typical + 0.1) + 0.05)
-    logs *= energies[-1] ** 0.75  # Fewer patches make a noisier mean. This evens that out.
-    tables += [_table(logs, 0.1), *(_table(one, 0.002, _N_EXEMPLARS) for one in (half, quarter))]
-
-    # A smear has too little energy in every template, which is a short way for a Gaussian.
-    calm = -logs.mean(axis=0)
-    cues.append(Cue(fading_blur(calm - _local_mean(calm, _SURROUND), 1), 0.1))
-    cues.append(Cue(fading_blur(calm, 2.3), 0.1))
-    cues += [Cue(lines[0], weight=1.3), Cue(lines[1])]  # Cracks are dark.
+        # A smear has too little energy in every template, which is a short way for a Gaussian.
+        calm = -logs.mean(axis=0)
+        cues.append(Cue(fading_blur(calm - _local_mean(calm, _SURROUND), 1), 0.1))
+        cues.append(Cue(fading_blur(calm, 2.3), 0.1))
+        cues += [Cue(dark, weight=1.3), Cue(bright)]  # Cracks are dark.
+    return tables, cues
 
 
 def _tone_cues(tone: np.ndarray) -> list[Cue]:
@@ -180,15 +151,8 @@ def _local_mean(values: np.ndarray, sigma: float) -> np.ndarray:
     return total if has_data.all() else total / (blur(has_data, sigma) + 1e-9)
 
 
-def _given_tables(given: dict[str, Any], part: Picture) -> list[Table]:
-    values = given_grid(given, part)
+def _given_texture(grid: FeatureMap, projection: Any) -> list[Table]:
+    values = np.tensordot(projection, grid.values, 1).clip(-1e6, 1e6)
     values -= _typical(values)
     values *= fading_blur(values[0] == values[0], 0.7) ** 0.75  # Cut-off windows are noisier.
-    stride = given["local"].stride_
-    return [
-        _table(values, 0.05, count, stride, (stride - 1) / 2) for count in (0, 2 * _N_EXEMPLARS)
-    ]
-
-
-def _network_table(local: LocalFeatures, part: Picture) -> Table:
-    return _table(network_grid(local, part), 0, 0, local.stride_, (local.stride_ - 1) / 2, True)
+    return [Table.of(grid._replace(values=values), 0.05, count) for count in (0, 2 * _N_EXEMPLARS)]

@@ -2,6 +2,8 @@ from ._base import Descriptor as Descriptor
 from ._base import FeatureMap as FeatureMap
 from ._base import LabelMap as LabelMap
 from ._bif import BIFHistogram as BIFHistogram
+from ._choices import gabor_templates as gabor_templates
+from ._choices import resolve_names as resolve_names
 from ._clbp import CLBPHistogram as CLBPHistogram
 from ._dominant import DominantLBPHistogram as DominantLBPHistogram
 from ._fourier import LBPFourierHistogram as LBPFourierHistogram
@@ -14,9 +16,10 @@ from ._letrist import LETRISTHistogram as LETRISTHistogram
 from ._local import LocalFeatures as LocalFeatures
 from ._monogenic import MonogenicLBPHistogram as MonogenicLBPHistogram
 from ._mrelbp import MRELBPHistogram as MRELBPHistogram
-from ._multiscale import MultiscalePatternHistogram as MultiscalePatternHistogram
-from ._network import NetworkFeatures as NetworkFeatures
 from ._patterns import PCAPatternMap as PCAPatternMap
-from ._pixel import PixelFeatures as PixelFeatures
 from ._textons import MR8TextonHistogram as MR8TextonHistogram
-from ._texture import TextureFeatures as TextureFeatures
+from .defect._features import DefectFeatures as DefectFeatures
+from .multiscale._features import MultiscalePatternHistogram as MultiscalePatternHistogram
+from .network._features import NetworkFeatures as NetworkFeatures
+from .pixel._features import PixelFeatures as PixelFeatures
+from .texture._features import TextureFeatures as TextureFeatures

@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._base import FeatureExtractor
+from .._columns import Column, Role
 from .._input.images import Picture
 from .._operators.counting import FeatureMap, LabelMap, average
-from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
+from .._prepare.wild_pixels import tame_picture
 
 Method = TypeVar("Method", bound=Callable[..., np.ndarray])
 
@@ -40,6 +41,7 @@ class Descriptor(FeatureExtractor):
 
     alignment: Any = 1  # Either may be a property.
     uses_statistics: Any = False
+    _role: Any = Role.TEXTURE
 
     @property
     def keeps_wild_pixels(self) -> bool:
@@ -104,3 +106,9 @@ class Descriptor(FeatureExtractor):
             for index, plane in enumerate(planes)
             for name in self.bin_names(index)
         ]
+
+    def _band_columns(self, n_planes: int, in_windows: bool) -> list[Column]:
+        columns = []
+        for index in range(n_planes):
+            columns += [Column(self._role, (index,))] * len(self.bin_names(index))
+        return columns

@@ -12,9 +12,9 @@ from .._checks import check_choice, check_flag, check_integer, check_real, is_se
 from .._input.images import Picture
 from .._input.limits import MAX_MAGNITUDE, MAX_RADIUS
 from .._operators.jit import inline, kernel
-from .._operators.outliers import range_without_stuck_pixels, tame_picture
 from .._operators.statistics import Statistics
 from .._operators.windows import WindowFunction, Windows
+from .._prepare.wild_pixels import range_without_stuck_pixels, tame_picture
 
 STATISTICS = (
     *("contrast", "dissimilarity", "homogeneity", "ASM", "energy", "correlation"),

@@ -7,23 +7,29 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 
 from .._base import ImageTransformer
 from .._checks import check_choice, check_integer, check_real, is_auto
+from .._columns import Column
+from .._description.branches import Branch, Layer, uses_statistics
+from .._description.description import Description, describe
 from .._input.images import Picture, as_picture
 from .._input.limits import MAX_SIDE
 from .._input.units import white_level
 from .._operators.counting import FeatureMap
-from .._operators.tiling import TILE_SIDE, Box, Tile, split, spread, widen_at_holes
-from .._operators.windows import Map, Windows, automatic_window, centered_spans
+from .._operators.lattices import lattice_shape
+from .._operators.sampling import some_of
+from .._operators.tiling import Box, Tile
+from .._operators.windows import automatic_window
+from .._prepare.units import check_units, grey_level
+from .._running.cache import Store, open_store
 from .._running.stream import Stream, start_stream
 from .._running.workers import worker_count
-from ._branches import Branch, list_chains, uses_statistics, window_names
-from ._multiscale import MultiscalePatternHistogram
-from ._units import check_units, grey_level
+from ._choices import list_chains
+from .multiscale._features import MultiscalePatternHistogram
 
 _MAX_NUMBERS = 2**31  # In one image's grid.
-_NUMBERS_PER_TILE = 2**22
 _IMAGES_MEASURED = 16
 
 
@@ -39,9 +45,10 @@ class LocalFeatures(ImageTransformer):
 
     Parameters
     ----------
-    features : descriptor, Pipeline or a list of those, optional
-        A Pipeline is of this library's image steps, and ends in a descriptor. By default
-        `MultiscalePatternHistogram`.
+    features : descriptor, str, Pipeline or a list of those, optional
+        The names are "patterns" (PCA pattern maps), "lbp8" and "lbp16" (riu2 LBP at (8, 1) and
+        (16, 2)) and "gabor". A Pipeline is of this library's image steps, and ends in a descriptor.
+        By default `MultiscalePatternHistogram`.
     window : int or "auto", default="auto"
         The side of a window, in pixels. "auto" is a sixteenth of the side of the first image in
         `fit`, from 24 to 128.
@@ -115,8 +122,7 @@ class LocalFeatures(ImageTransformer):
             Where the part lies in the grid.
         part : ndarray of shape (h, w, n_features)
         """
-        branches, tiles = self._start(as_picture(image))
-        return (self._grid_part(branches, tile) for tile in tiles)
+        return ((one.cells, one.grid()) for one in self._describe(as_picture(image)))
 
     def map_tiles(
         self, image: Any, *, margin: int = 0, side: int | None = None
@@ -142,22 +148,22 @@ class LocalFeatures(ImageTransformer):
         maps : list of FeatureMap
             They cover the outer box, and have their first sample on its first pixel.
         """
-        branches, tiles = self._start(as_picture(image), margin, side)
-        for tile in tiles:
-            windows = Windows(
-                *(
-                    span.start
-                    + centered_spans(span.stop - span.start, self.window_, self.stride_, 0)
-                    for span in tile.outer
-                )
-            )
-            grids = (grid for branch in branches for grid in branch.grids(tile, windows, True))
-            yield tile, [self._as_map(grid) for grid in grids]
+        descriptions = self._describe(as_picture(image), margin=margin, side=side)
+        return ((one.tile, one.maps().maps) for one in descriptions)
 
-    def _as_map(self, grid: np.ndarray | FeatureMap) -> FeatureMap:
-        if isinstance(grid, FeatureMap):
-            return grid
-        return FeatureMap(np.ascontiguousarray(grid.transpose(2, 0, 1)), self.stride_)
+    @classmethod
+    def _from_parameter(cls, features: Any, **defaults: Any) -> "LocalFeatures":
+        """Return what an estimator's ``features`` asks for. A LocalFeatures keeps its settings."""
+        return clone(features) if isinstance(features, cls) else cls(features, **defaults)
+
+    def _features(self) -> Any:
+        return MultiscalePatternHistogram() if self.features is None else self.features
+
+    @functools.cached_property
+    def _columns(self) -> list[Column]:
+        return [
+            column for chain in self.features_ for column in chain[-1]._columns(in_windows=True)
+        ]
 
     def _check_params(self) -> None:
         for name in "window", "stride":
@@ -170,25 +176,23 @@ class LocalFeatures(ImageTransformer):
     def _fit(self, X: Any, y: Any) -> Stream:
         images = self._fit_steps(X, y)
         if self._shares_statistics():
-            found = images.take(spread(len(images), _IMAGES_MEASURED)).map(self._measure)
+            found = some_of(images, _IMAGES_MEASURED).map(self._measure)
             self.statistics_ = [_medians(values) for values in zip(*found, strict=True)]
         return images
 
     def _fit_steps(self, X: Any, y: Any) -> Stream:
         """Fit all but the statistics."""
         self._check_params()
-        chains = list_chains(
-            MultiscalePatternHistogram() if self.features is None else self.features
-        )
+        chains = list_chains(self._features())
         images = start_stream(X, self)
         for *steps, descriptor in chains:
             planes = images
             for step in steps:
                 planes = step.fit(planes, y)._queue(planes)
             descriptor.fit(planes, y)
-        self.n_planes_in_, self.window_, self.white_, self.level_ = images.take([0]).map(
-            self._survey
-        )[0]
+        (first,) = images.take([0]).map(self._survey)
+        self.n_planes_in_, self.window_, self.white_, self.level_ = first
+        self.__dict__.pop("_columns", None)  # Those of an earlier fit.
         self.stride_ = max(self.window_ // 2, 1) if is_auto(self.stride) else int(self.stride)
         self.features_ = chains
         self.statistics_ = [{} for _ in chains]
@@ -200,96 +204,64 @@ class LocalFeatures(ImageTransformer):
         return len(picture.planes), window, white, grey_level(picture, white)
 
     def _measure(self, picture: Picture) -> list[dict[str, np.ndarray]]:
-        return [
-            self._branch(index, picture).measure() if uses_statistics(chain) else {}
-            for index, chain in enumerate(self.features_)
-        ]
+        return [branch.measure() for branch in self._branches(picture)]
 
-    def _whole_maps(self, picture: Picture, *, fit: bool = False) -> list[tuple[Any, Map]]:
-        """Return each map of a whole image and its descriptor. A fit measures on the way."""
-        if fit:
-            self._fit_steps([picture], None)
-        branches = self._branches(picture)
-        maps = [(one.descriptor, source) for one in branches for _, source in one.maps(one.picture)]
-        if fit and self._shares_statistics():
-            self.statistics_ = [branch.statistics.values for branch in branches]
-        return maps
+    def _fit_layers(self, picture: Picture) -> list[Layer]:
+        """Fit on one image and return its layers. The statistics are measured on the way."""
+        self._fit_steps([picture], None)
+        description = self._describe_whole(picture)
+        layers = description.layers()
+        if self._shares_statistics():
+            self.statistics_ = [branch.statistics.values for branch in description.branches]
+        return layers
 
     def _shares_statistics(self) -> bool:
         return self.statistics == "fit" and any(map(uses_statistics, self.features_))
 
-    def _branch(self, index: int, picture: Picture) -> Branch:
-        chain = self.features_[index]
+    def _branches(self, picture: Picture, store: Store | None = None) -> list[Branch]:
         if self.statistics == "image":
-            return Branch(chain, picture, 1, None)
-        return Branch(
-            chain,
-            picture,
-            self.white_ / white_level(picture, self.data_range),
-            self.statistics_[index],
-        )
+            return [Branch(chain, picture, 1, None, store) for chain in self.features_]
+        gain = self.white_ / white_level(picture, self.data_range)
+        pairs = zip(self.features_, self.statistics_, strict=True)
+        return [Branch(chain, picture, gain, known, store) for chain, known in pairs]
 
-    def _branches(self, picture: Picture) -> list[Branch]:
+    def _describe(
+        self, picture: Picture, store: Store | None = None, margin: int = 0, side: int | None = None
+    ) -> list[Description]:
+        """Describe an image in tiles. Every estimator gets its local features from here."""
+        self._check_ready()
         self._check_picture(picture)
         if self._shares_statistics() and self.data_range is None:
-            check_units(picture, white_level(picture, self.data_range), self.white_, self.level_)
-        return [self._branch(index, picture) for index in range(len(self.features_))]
+            check_units(picture, white_level(picture), self.white_, self.level_)
+        branches = self._branches(picture, store)
+        return describe(branches, self._columns, picture, self.window_, self.stride_, margin, side)
 
-    def _start(
-        self, picture: Picture, margin: int = 0, side: int | None = None
-    ) -> tuple[list[Branch], list[Tile]]:
-        """Set the chains to work on an image, and divide it into tiles."""
-        self._check_ready()
-        branches = self._branches(picture)
-        own_reach = max(branch.reach or 0 for branch in branches)
-        reach = own_reach + margin + self.window_ // 2 + self.stride_
-        alignment = math.lcm(self.stride_, *(branch.alignment for branch in branches))
-        cells_per_side = math.isqrt(_NUMBERS_PER_TILE // len(self._names_out([])))
-        side = side or max(min(TILE_SIDE, cells_per_side * self.stride_), 4 * reach)
-        tiles = split(picture.planes.shape[1:], reach, alignment, side)
-        if picture.has_holes:  # A hole is filled from up to sqrt(2) reaches away.
-            extra = own_reach * 3 // 2 + 1
-            tiles = [widen_at_holes(tile, picture, extra, alignment) for tile in tiles]
-        for branch in branches:
-            if len(tiles) > 1 or branch.reach is None:
-                branch.prepare_tiles()
-        return branches, tiles
+    def _describe_whole(self, picture: Picture, store: Store | None = None) -> Description:
+        return self._describe(picture, self._store(store), side=MAX_SIDE)[0]
 
-    def _grid_part(self, branches: list[Branch], tile: Tile) -> tuple[Box, np.ndarray]:
-        rows, columns = (
-            slice(span.start // self.stride_, -(-span.stop // self.stride_)) for span in tile.inner
-        )
-        down, across = (
-            centered_spans(length, self.window_, self.stride_, self.stride_ // 2)
-            for length in branches[0].picture.planes.shape[1:]
-        )
-        windows = Windows(down[rows], across[columns])
-        grids: list[Any] = [grid for branch in branches for grid in branch.grids(tile, windows)]
-        if len(grids) == 1:
-            return (rows, columns), grids[0]
-        part = np.concatenate(grids, axis=2)
-        part[functools.reduce(np.logical_or, [np.isnan(grid[..., 0]) for grid in grids])] = np.nan
-        return (rows, columns), part
+    def _store(self, estimators: Store | None) -> Store | None:
+        """Return the cache of the estimator that these features serve, or else their own."""
+        return estimators or open_store(self.memory)
 
-    def _transform_picture(self, picture: Picture) -> np.ndarray:
-        shape = [-(-length // self.stride_) for length in picture.planes.shape[1:]]
-        shape.append(len(self._names_out([])))
+    def _transform_picture(self, picture: Picture, store: Store | None = None) -> np.ndarray:
+        shape = (*lattice_shape(picture.planes.shape[1:], self.stride_), len(self._columns))
         if math.prod(shape) > _MAX_NUMBERS:
             raise ValueError(
-                f"A grid of shape {tuple(shape)} is past the limit of {_MAX_NUMBERS:,} numbers. "
+                f"A grid of shape {shape} is past the limit of {_MAX_NUMBERS:,} numbers. "
                 "Pass a larger stride, or take it part by part from grid_tiles."
             )
-        branches, tiles = self._start(picture)
-        if len(tiles) == 1:
-            return np.ascontiguousarray(self._grid_part(branches, tiles[0])[1])
+        descriptions = self._describe(picture, store)
+        if len(descriptions) == 1:
+            return np.ascontiguousarray(descriptions[0].grid())
         grid = np.empty(shape, np.float32)
 
-        def fill(tile: Tile) -> None:
-            cells, part = self._grid_part(branches, tile)
-            grid[cells] = part
+        def fill(description: Description) -> None:
+            grid[description.cells] = description.grid()
 
+        for branch in descriptions[0].branches:
+            branch.prepare_tiles()  # Or each thread would.
         with ThreadPoolExecutor(worker_count(self.n_jobs)) as threads:
-            list(threads.map(fill, tiles))
+            list(threads.map(fill, descriptions))
         return grid
 
     def _bands_of(self, picture: Picture) -> list[Picture]:
@@ -299,7 +271,7 @@ class LocalFeatures(ImageTransformer):
         return outputs[0]
 
     def _names_out(self, planes: list[str]) -> list[str]:
-        names = [window_names(chain[-1]) for chain in self.features_]
+        names = [chain[-1]._window_names() for chain in self.features_]
         if len(names) == 1:
             return names[0]
         return [f"features{index}__{name}" for index, part in enumerate(names) for name in part]

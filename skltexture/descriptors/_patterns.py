@@ -8,14 +8,15 @@ from sklearn.utils import check_random_state
 
 from .._base import FeatureExtractor, ImageTransformer
 from .._checks import check_choice, check_flag, check_integer, is_integer
+from .._columns import Role
 from .._input.images import Picture
 from .._input.limits import MAX_PATCH_SIZE
 from .._operators.counting import LabelMap
 from .._operators.matching import MATCHES, match_templates
-from .._operators.outliers import tame_picture
-from .._operators.templates import learn_templates, natural_templates
+from .._prepare.wild_pixels import tame_picture
 from .._running.stream import Stream
 from ._base import Descriptor, along_last_axis
+from ._templates import learn_templates, natural_templates
 
 _MAX_TEMPLATES = MAX_PATCH_SIZE**2
 _MAX_SAMPLED_PIXELS = 10**8
@@ -139,6 +140,10 @@ class PCAPatternMap(_MapsOrTable, Descriptor):
         if not isinstance(self.templates, str):
             return False
         return self.templates == "data" or not is_integer(self.random_state)
+
+    @property
+    def _role(self) -> Role:
+        return Role.RANKS if self.sort else Role.TEXTURE
 
     @property
     def _makes_images(self) -> bool:

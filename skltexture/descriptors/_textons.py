@@ -15,8 +15,8 @@ from .._operators.counting import LabelMap, histogram
 from .._operators.filters import standardize
 from .._operators.holes import skip_holes
 from .._operators.kmeans import nearest_centers
-from .._operators.outliers import tame_picture
 from .._operators.statistics import Statistics
+from .._prepare.wild_pixels import tame_picture
 from .._running.stream import Stream
 from ._base import Descriptor
 from ._mr8 import RADIUS, mr8_responses

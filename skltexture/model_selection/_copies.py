@@ -61,7 +61,7 @@ def link(*keys: Any) -> np.ndarray:
 
 def _fingerprint(picture: Picture) -> str:
     """Digest where an image rises and falls, which no change of format or bit depth alters."""
-    channels = picture.planes if picture.rgb is None else np.moveaxis(picture.rgb, 2, 0)
+    channels = picture.channels
     digests = set()  # A set, so that grey stored as RGB is still the same image.
     for channel in channels:
         pixels = channel.ravel()

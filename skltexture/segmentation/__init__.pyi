@@ -1,10 +1,10 @@
-from ._features import gabor_templates as gabor_templates
+from ._paper import gabor_templates as gabor_templates
 from ._paper import make_pattern_segmenter as make_pattern_segmenter
-from ._pixel_classifier import PixelClassifier as PixelClassifier
-from ._pixel_validation import cross_val_iou as cross_val_iou
 from ._scoring import area_fractions as area_fractions
 from ._scoring import class_iou as class_iou
 from ._scoring import mean_iou as mean_iou
 from ._scoring import segmentation_accuracy as segmentation_accuracy
 from ._segmenter import TextureSegmenter as TextureSegmenter
-from ._windows import window_histograms as window_histograms
+from ._zeng import window_histograms as window_histograms
+from .pixels._classifier import PixelClassifier as PixelClassifier
+from .pixels._validation import cross_val_iou as cross_val_iou

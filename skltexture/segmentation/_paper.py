@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ..descriptors import gabor_templates as gabor_templates
 from ._segmenter import TextureSegmenter
 
 

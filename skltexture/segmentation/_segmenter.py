@@ -17,24 +17,24 @@ from .._checks import check_choice, check_flag, check_integer, check_real, is_au
 from .._input.images import Picture, as_picture
 from .._input.labels import as_labels
 from .._input.units import white_level
-from .._operators.exposure import describe_blocks, expose, learn_reference, match_exposure
 from .._operators.filters import moments
-from .._operators.light import even_light, measure_light
-from .._operators.surface import KINDS, check_kinds, surface_only
+from .._operators.windows import depth_of
+from .._prepare.exposure import describe_blocks, learn_reference
+from .._prepare.light import CHANCE, measure_light
+from .._prepare.preparation import Preparation
+from .._prepare.surface import KINDS
 from .._running.stream import as_stream
 from .._stored import Stored
-from ..descriptors import LocalFeatures, PCAPatternMap
-from ._cells import window_for_cells
-from ._features import resolve_names
-from ._phases import DISTINCT, WIDEST, find_phases, label_phases
-from ._pixel_classifier import PixelClassifier
-from ._scale import LIKELY, SURE
-from ._sheet import Sheet, contact_sheet
-from ._split_and_merge import SplitAndMerge
+from ..descriptors import LocalFeatures
+from ._sheet import Sheet, contact_sheet, with_shared_holes
 from ._zeng import WindowKMeans
+from .phases._model import DISTINCT, WIDEST, Phases, find_phases
+from .pixels._classifier import PixelClassifier
+from .regions._grid import window_for_cells
+from .regions._model import Regions
+from .regions._odds import LIKELY, SURE
 
 MAX_SEGMENTS = 64
-_SMALLEST_SIDE = 8
 _NEARLY_ALL = 0.99
 # Smoothing leaves less than this of the variance of noise. Micrographs keep a third or more.
 _NOISE = 0.08
@@ -45,7 +45,8 @@ class _Fit(NamedTuple):
     """A fit at one scale."""
 
     sheet: Sheet
-    state: dict[str, Any]  # The segmenter's attributes.
+    model: Regions | Phases | WindowKMeans
+    features: LocalFeatures | None
     labels: np.ndarray | None  # Each pixel's center, if that was found on the way.
     largest: float  # The largest segment's share.
     odds: float = -math.inf
@@ -64,10 +65,9 @@ class TextureSegmenter(Stored, BaseEstimator):
     ----------
     n_segments : int or "auto", default=2
         How many textures to find, up to 64. Scribbles override it.
-    features : descriptor, Pipeline, str or a list of those, optional
-        Whatever `LocalFeatures` takes, or "patterns" (PCA pattern maps), "lbp8" and "lbp16" (riu2
-        LBP at (8, 1) and (16, 2)) or "gabor". The default is `MultiscalePatternHistogram`; for
-        "kmeans", "patterns".
+    features : descriptor, str, Pipeline, list or LocalFeatures, optional
+        What `LocalFeatures` takes. The default is `MultiscalePatternHistogram`; for "kmeans",
+        "patterns". A `LocalFeatures` brings its own settings, and its window if ours is "auto".
     window : int or "auto", default="auto"
         The scale, in pixels. From 1 to 7, pixels are clustered: as they are with 1, and after ever
         more smoothing up to 7. From 8 on, it is the side of the area over which a texture is
@@ -102,21 +102,20 @@ class TextureSegmenter(Stored, BaseEstimator):
         Each segment's features.
     center_labels_ : ndarray of shape (n_centers,)
         Each centre's label.
-    projection_, whitening_ : ndarray or None
-        With "merge", the matrices that take a cell's features to the space of the centres.
-    phases_ : dict of ndarray or None
-        With "phases", the mixture of Gaussians, and how a pixel's features are made.
+    model_ : named tuple or None
+        What was learnt without scribbles.
     classifier_ : PixelClassifier or None
         What was learnt from scribbles.
     features_ : LocalFeatures or None
         The fitted ``features``, with the statistics that make a label mean the same in each image.
-    exposure_, evens_light_, leave_out_
-        How `predict` prepares an image: what it matches the exposure to, whether it evens out the
-        light, and what it leaves out.
+    preparation_ : named tuple
+        What `predict` leaves out, whether it evens out the light, and what it matches exposure to.
+    leave_out_ : tuple of str
+        The first of those.
     full_scale_ : float
         The value of white in the fit.
-    descriptors_, bin_edges_
-        From ``features_``: the descriptors that were given, and the default one's statistics.
+    descriptors_ : list
+        The fitted descriptors that ``features`` gave.
 
     Examples
     --------
@@ -164,23 +163,28 @@ class TextureSegmenter(Stored, BaseEstimator):
         -------
         self
         """
-        self._start()
+        preparation = self._start()
         picture = as_picture(image)
         if scribbles is not None:
             self.labels_ = self._fit_scribbles(picture, as_labels("scribbles", scribbles))
             return self
-        surface = functools.cache(lambda leave_out: _prepare(leave_out, False, picture))
+        picture = with_shared_holes(picture)
+        surface = functools.cache(lambda leave_out: Preparation(leave_out).apply(picture))
 
-        def load(evens_light: bool) -> Sheet:
-            seen = surface(self.leave_out_)
-            seen = even_light(seen) if evens_light else seen
-            blocks = [describe_blocks(seen, self._white(seen))] if self._matches_exposure() else []
-            lights = [measure_light(seen)] if self._is_free() and not evens_light else []
-            return Sheet(seen, self._window_for(seen), learn_reference(blocks), lights)
+        def load(preparation: Preparation) -> Sheet:
+            seen = preparation._replace(leave_out=()).apply(surface(preparation.leave_out))
+            if self._matches_exposure():
+                blocks = describe_blocks(seen, self._white(seen))
+                preparation = preparation._replace(exposure=learn_reference([blocks]))
+            is_asked = self._is_free() and preparation.light_threshold == math.inf
+            lights = [measure_light(seen)] if is_asked else []
+            return Sheet(seen, self._window_for(seen), preparation, lights)
 
-        sheet, _, labels, *_ = self._fit(load)
-        labels = self._label(sheet.picture) if labels is None else labels
-        self.labels_ = self._finish(sheet.picture, labels)
+        fit = self._fit(load, preparation)
+        picture = fit.sheet.picture
+        self.labels_ = self._finish(
+            picture, self._label(picture) if fit.labels is None else fit.labels
+        )
         return self
 
     def fit_predict(self, image: Any, scribbles: Any = None) -> np.ndarray:
@@ -202,16 +206,10 @@ class TextureSegmenter(Stored, BaseEstimator):
         -------
         self
         """
-        self._start()
+        preparation = self._start()
         stream = as_stream(images)
-
-        def load(evens_light: bool) -> Sheet:
-            prepare = functools.partial(_prepare, self.leave_out_, evens_light)
-            return contact_sheet(
-                stream, prepare, self._window_for, self._white, self._matches_exposure()
-            )
-
-        self._fit(load)
+        options = self._window_for, self.data_range, self._matches_exposure()
+        self._fit(lambda preparation: contact_sheet(stream, preparation, *options), preparation)
         return self
 
     def predict(self, image: Any) -> np.ndarray:
@@ -231,13 +229,10 @@ class TextureSegmenter(Stored, BaseEstimator):
         self._check_params()
         if self.classifier_ is not None:
             return self.classifier_.predict([image])[0]
-        picture = _prepare(self.leave_out_, self.evens_light_, as_picture(image))
-        white = self._white(picture)
-        is_familiar = True
-        if self.exposure_ and self.data_range is None:
-            exposure = match_exposure(describe_blocks(picture, white), self.exposure_)
-            picture = expose(picture, exposure, white)
-            is_familiar = exposure.is_familiar
+        preparation = self.preparation_
+        if self.data_range is not None:  # It may have been set since the fit.
+            preparation = preparation._replace(exposure=None)
+        picture, is_familiar = preparation.match(with_shared_holes(as_picture(image)))
         labels = self._finish(picture, self._label(picture))
         if not is_familiar and self.n_segments_ > 1 and _largest_share(labels) > _NEARLY_ALL:
             _warn("This image gets a single label, and is unlike those in the fit.", 3)
@@ -250,9 +245,9 @@ class TextureSegmenter(Stored, BaseEstimator):
         return [] if is_default else [chain[-1] for chain in self.features_.features_]
 
     @property
-    def bin_edges_(self) -> dict[str, np.ndarray]:
-        """How the default features bin contrast, brightness and colour."""
-        return {} if self.descriptors_ or not self.features_ else self.features_.statistics_[0]
+    def leave_out_(self) -> tuple[str, ...]:
+        """What is left out."""
+        return self.preparation_.leave_out
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "center_labels_")
@@ -269,27 +264,23 @@ class TextureSegmenter(Stored, BaseEstimator):
             check_integer("n_segments, unless it is 'auto',", self.n_segments, 1, MAX_SEGMENTS)
         elif self.method == "kmeans":
             raise ValueError("n_segments='auto' needs method='merge'. Pass k-means a number.")
-        if not is_auto(self.window):
+        if not is_auto(window := self._stated_window()):
             smallest = 2 if self.method == "kmeans" else 1 if self.features is None else WIDEST + 1
-            check_integer("window, unless it is 'auto',", self.window, smallest)
+            check_integer("window, unless it is 'auto',", window, smallest)
         if self.data_range is not None:
             check_real("data_range", self.data_range, above=True)
-        check_kinds(self.leave_out)
 
-    def _start(self) -> None:
-        """Forget the last fit, so that one that fails leaves no model."""
+    def _start(self) -> Preparation:
+        """Forget the last fit, so that one that fails leaves no model. Return what to leave out."""
         self._check_params()
         for stale in "labels_", "center_labels_":
             self.__dict__.pop(stale, None)
         self.features_: Any = None
         self.classifier_: Any = None
-        self.phases_: Any = None
+        self.model_: Any = None
         self.centers_: Any = None
-        self.projection_: Any = None
-        self.whitening_: Any = None
-        self.exposure_: dict[str, np.ndarray] = {}
-        self.evens_light_ = False
-        self.leave_out_: tuple[str, ...] = tuple(self.leave_out) if self.method == "merge" else ()
+        preparation = Preparation.leaving_out(self.leave_out)
+        return preparation if self.method == "merge" else Preparation()
 
     def _wanted(self) -> int | None:
         return None if is_auto(self.n_segments) else int(self.n_segments)
@@ -304,87 +295,95 @@ class TextureSegmenter(Stored, BaseEstimator):
     def _white(self, picture: Picture) -> float:
         return white_level(picture, self.data_range)
 
+    def _stated_window(self) -> Any:
+        is_theirs = is_auto(self.window) and isinstance(self.features, LocalFeatures)
+        return self.features.window if is_theirs else self.window
+
     def _window_for(self, picture: Picture) -> int:
         _, height, width = picture.planes.shape
-        if is_auto(self.window):
+        if is_auto(window := self._stated_window()):
             window = window_for_cells(picture.planes[0])
             # No merging cleans up after k-means, so it needs more of each texture.
             return window if self.method == "merge" else min(2 * window, max(height, width) // 2)
-        if int(self.window) > max(height, width):
+        if window > max(height, width):
             raise ValueError(
-                f"window={self.window} is larger than the image, of {height} x {width} pixels. "
+                f"window={window} is larger than the image, of {height} x {width} pixels. "
                 "Pass a window that fits inside the smallest region, or window='auto'."
             )
-        return int(self.window)
+        return int(window)
 
-    def _fit_best(self, load: Callable[[bool], Sheet]) -> _Fit:
-        """Choose the scale, and fit at it. ``load`` gives the pixels, evenly lit if asked to."""
+    def _local_features(self, window: int) -> LocalFeatures:
+        features = (
+            "patterns" if self.features is None and self.method == "kmeans" else self.features
+        )
+        local = LocalFeatures._from_parameter(features)
+        return local.set_params(window=window, data_range=self.data_range or local.data_range)
+
+    def _fit_best(self, load: Callable[[Preparation], Sheet], plain: Preparation) -> _Fit:
+        """Choose the scale, and fit at it. ``load`` gives the prepared pixels."""
+        evened = plain._replace(light_threshold=CHANCE)
         if self.method == "merge" and not is_auto(self.window) and int(self.window) <= WIDEST:
-            return self._fit_phases(load(True))
-        sheet = load(False)
-        regions = self._fit_windows(sheet, evens_light=False)
+            return self._fit_phases(load(evened))
+        sheet = load(plain)
+        regions = self._fit_windows(sheet)
         has_cast = any(light.has_cast for light in sheet.lights)
         if not self._is_free() or (regions.odds >= SURE and not has_cast):
             return regions
+
         # Uneven light can pass for regions, so they must hold in even light too. But evening it
         # can harm textures that are shaded each in its own way, so the likelier fit is kept.
-        even = load(True) if any(light.is_uneven for light in sheet.lights) else sheet
+        is_uneven = any(light.is_uneven for light in sheet.lights)
+        even = load(evened) if is_uneven else sheet
         if regions.odds >= LIKELY:
-            second = regions if even is sheet else self._fit_windows(even, evens_light=True)
+            second = self._fit_windows(even) if is_uneven else regions
             if second.odds >= LIKELY:
                 return second if second.odds > regions.odds else regions
         phases = self._fit_phases(even)
-        is_one = len(phases.state["centers_"]) == 1
+        is_one = len(phases.model.centers) == 1
         return regions if is_one and is_auto(self.n_segments) else phases
 
-    def _fit_windows(self, sheet: Sheet, evens_light: bool) -> _Fit:
+    def _fit_windows(self, sheet: Sheet) -> _Fit:
         picture, window, _, _ = sheet
-        default = "patterns" if self.method == "kmeans" else None
-        features = LocalFeatures(
-            resolve_names(default if self.features is None else self.features),
-            window=window,
-            data_range=self.data_range,
-        )
-        maps = features._whole_maps(picture, fit=True)
-        for descriptor, _ in maps:
-            if isinstance(descriptor, PCAPatternMap) and not self.sort:
-                descriptor.set_params(sort=False)
-        grey = picture.planes[0] if len(picture.planes) == 1 else picture.planes.mean(axis=0)
-        method: Any = SplitAndMerge if self.method == "merge" else WindowKMeans
+        features = self._local_features(window)
+        layers = features._fit_layers(picture)
         random = check_random_state(self.random_state)
-        model, labels, odds = method.fit(maps, grey, window, self._wanted(), random)
-        state = {f"{name}_": value for name, value in vars(model).items()}
-        state.update(method_=self.method, features_=features, evens_light_=evens_light)
-        return _Fit(sheet, state, labels, _largest_share(labels), odds)
+        if self.method == "merge":
+            regions, labels, odds = Regions.fit(
+                layers, picture.grey, window, self._wanted(), random
+            )
+            return _Fit(sheet, regions, features, labels, _largest_share(labels), odds)
+        has_data = ~np.isnan(picture.planes[0])
+        model = WindowKMeans.fit(layers, has_data, window, int(self.n_segments), self.sort, random)
+        labels = model.predict(layers, has_data.shape)
+        return _Fit(sheet, model, features, labels, _largest_share(labels))
 
     def _fit_phases(self, sheet: Sheet) -> _Fit:
         stated = None if is_auto(self.window) else sheet.window
         white = self._white(sheet.picture)
-        model, window, separation, variance = find_phases(
-            sheet.picture, white, self._wanted(), stated
-        )
-        state: dict[str, Any] = {
-            "method_": "phases",
-            "phases_": model,
-            "centers_": model["centers"],
-        }
-        state.update(window_=window, evens_light_=True)
-        largest = model["shares"].max()
+        model, separation, variance = find_phases(sheet.picture, white, self._wanted(), stated)
+        largest = model.mixture.shares.max()
         is_rare_phase = separation >= DISTINCT and largest < 1 - _RAREST
-        is_noise = len(model["centers"]) > 1 and separation < DISTINCT and variance < _NOISE
-        return _Fit(sheet, state, None, 0 if is_rare_phase else largest, is_noise=is_noise)
+        is_noise = len(model.centers) > 1 and separation < DISTINCT and variance < _NOISE
+        # New images are evened out, even if these needed none.
+        sheet = sheet._replace(preparation=sheet.preparation._replace(light_threshold=CHANCE))
+        return _Fit(sheet, model, None, None, 0 if is_rare_phase else largest, is_noise=is_noise)
 
-    def _fit(self, load: Callable[[bool], Sheet]) -> _Fit:
+    def _fit(self, load: Callable[[Preparation], Sheet], preparation: Preparation) -> _Fit:
         """Make the best fit this segmenter's, and warn if it says next to nothing."""
-        fit = self._fit_best(load)
-        if fit.is_noise and fit.sheet.picture.has_holes and self.leave_out_:
-            self.leave_out_ = ()  # What passed for a mark, such as a lone crack, is all there is.
-            fit = self._fit_best(load)
-        self.__dict__.update(fit.state)
-        self.exposure_ = fit.sheet.exposure
+        fit = self._fit_best(load, preparation)
+        if fit.is_noise and fit.sheet.picture.has_holes and preparation.leave_out:
+            # What passed for a mark, such as a lone crack, is all there is.
+            fit = self._fit_best(load, Preparation())
+        self.preparation_ = fit.sheet.preparation
+        self.features_ = fit.features
+        self.model_ = fit.model
+        self.method_ = fit.model.method
+        self.window_ = fit.model.window
+        self.centers_ = fit.model.centers
         self.full_scale_ = self._white(fit.sheet.picture)
         self.n_segments_ = len(self.centers_)
         self.center_labels_ = np.arange(self.n_segments_, dtype=np.int32)
+
         wanted = self._wanted()
         if wanted and self.n_segments_ < wanted:
             _warn(
@@ -407,16 +406,16 @@ class TextureSegmenter(Stored, BaseEstimator):
                 "if yours are 0, pass numpy.ma.masked_equal(scribbles, 0). To learn from complete "
                 "maps, use PixelClassifier."
             )
-        features = resolve_names(self.features)
+        features = self.features
         if features is not None and not is_auto(self.window):
-            features = LocalFeatures(features, window=self.window, data_range=self.data_range)
+            features = self._local_features(int(self.window))
         classifier = PixelClassifier(
             features, unlabeled=-1, leave_out=self.leave_out, random_state=self.random_state
         )
         labels = classifier.fit([picture], [marks]).predict([picture])[0]
         self.method_ = "scribbles"
         self.classifier_ = classifier
-        self.leave_out_ = tuple(classifier.leave_out_)
+        self.preparation_ = classifier.preparation_
         self.window_ = classifier.features_.window_
         self.full_scale_ = self._white(picture)
         self.center_labels_ = classifier.classes_.astype(np.int32)
@@ -425,34 +424,23 @@ class TextureSegmenter(Stored, BaseEstimator):
 
     def _label(self, picture: Picture) -> np.ndarray:
         """Return each pixel's center."""
-        if self.method_ == "phases":
-            return label_phases(picture, self._white(picture), self.phases_, self.window_)
-        model: Any = WindowKMeans(self.window_, self.centers_)
-        if self.method_ == "merge":
-            model = SplitAndMerge(self.window_, self.centers_, self.projection_, self.whitening_)
-        features = copy.copy(self.features_).set_params(data_range=self.data_range)
-        return model.predict(features._whole_maps(picture), picture.planes.shape[1:])
+        if isinstance(self.model_, Phases):
+            return self.model_.predict(picture, self._white(picture))
+        features = self.features_
+        if self.data_range not in (None, features.data_range):  # It has been set since the fit.
+            features = copy.copy(features).set_params(data_range=self.data_range)
+        layers = features._describe_whole(picture).layers()
+        if sum(depth_of(layer.source) for layer in layers) != self.model_.n_features:
+            raise ValueError(
+                "The features' labels are not those of the fit. Fit the segmenter again."
+            )
+        return self.model_.predict(layers, picture.planes.shape[1:])
 
     def _finish(self, picture: Picture, centers: np.ndarray) -> np.ndarray:
         """Turn each pixel's center, or -1, into its label."""
         if picture.has_holes:
             centers[np.isnan(picture.planes[0])] = -1
-        if np.array_equal(self.center_labels_, np.arange(len(self.centers_))):
-            return centers
         return np.append(self.center_labels_, np.int32(-1))[centers]
-
-
-def _prepare(leave_out: tuple[str, ...], evens_light: bool, picture: Picture) -> Picture:
-    """Return a picture of the surface alone, evenly lit, whose bands all have the same holes."""
-    picture.require_size(_SMALLEST_SIDE)
-    picture = picture._replace(n_bands=1)  # Each plane counts as a band.
-    if picture.has_holes and len(picture.planes) > 1:
-        missing = np.isnan(picture.planes).any(axis=0)
-        picture = as_picture(np.where(missing, np.nan, picture.planes))._replace(
-            dtype=picture.dtype
-        )
-    picture = surface_only(picture, leave_out)
-    return even_light(picture) if evens_light else picture
 
 
 def _largest_share(labels: np.ndarray) -> float:

@@ -8,20 +8,17 @@ import numpy as np
 
 from .._input.images import Picture, as_picture
 from .._input.limits import MAX_SIDE
+from .._input.units import white_level
 from .._operators.color import has_color
-from .._operators.exposure import (
-    Reference,
-    describe_blocks,
-    expose,
-    learn_reference,
-    match_exposure,
-)
-from .._operators.light import Light, measure_light
 from .._operators.sampling import golden_order
-from .._operators.tiling import Box, crop, split
+from .._operators.tiling import Box, crop, tiles
+from .._prepare.exposure import describe_blocks, expose, learn_reference, match_exposure
+from .._prepare.light import Light, measure_light
+from .._prepare.preparation import Preparation
 from .._running.stream import Stream
-from ._phases import check_bands
+from .phases._model import check_bands
 
+_SMALLEST_SIDE = 8
 _MAX_NUMBERS = 2**24  # Pixels times bands.
 _MAX_WINDOWS = 10_000
 _WINDOWS_PER_TILE = 6
@@ -31,11 +28,11 @@ _ODD_EVERY = 4  # Of the tiles that are chosen, one in so many is the least like
 
 
 class Sheet(NamedTuple):
-    """The picture to fit on, the window that suits it, and what gives other images its exposure."""
+    """The picture to fit on, the window that suits it, and what makes other images like it."""
 
     picture: Picture
     window: int
-    exposure: Reference
+    preparation: Preparation
     lights: list[Light]  # Of each image.
 
 
@@ -54,26 +51,37 @@ class _Survey(NamedTuple):
     picture: Picture | None  # If it is small enough to keep.
 
 
+def with_shared_holes(picture: Picture) -> Picture:
+    """Return a picture in which each plane is a band, and all bands have the same holes."""
+    picture.require_size(_SMALLEST_SIDE)
+    if picture.has_holes and len(picture.planes) > 1:
+        planes = np.where(np.isnan(picture.planes).any(axis=0), np.nan, picture.planes)
+        picture = as_picture(planes[None])._replace(dtype=picture.dtype)
+    return picture._replace(n_bands=1)
+
+
 def contact_sheet(
     images: Stream,
-    prepare: Callable[[Picture], Picture],
+    preparation: Preparation,
     window_for: Callable[[Picture], int],
-    white_of: Callable[[Picture], float],
+    data_range: float | None,
     matches_exposure: bool,
 ) -> Sheet:
     """Return the images in one picture, with gaps of no data between them.
 
-    The picture is in the first one's units. If the images do not all fit, it holds tiles from all over
+    It is in the first one's units. If the images do not all fit, it holds tiles from all over
     them, and among those the tiles that are least like the others.
     """
-    survey = functools.partial(_survey, prepare, window_for, white_of, _MAX_NUMBERS / len(images))
+    survey = functools.partial(
+        _survey, preparation, window_for, data_range, _MAX_NUMBERS / len(images)
+    )
     surveys = images.map(survey)
     n_bands = surveys[0].shape[0]
     for index, one in enumerate(surveys):
         if one.shape[0] != n_bands:
             images.take([index]).map(functools.partial(check_bands, n_bands=n_bands))
     window = sorted(one.window for one in surveys)[len(surveys) // 2]
-    reference = learn_reference([one.blocks for one in surveys]) if matches_exposure else {}
+    reference = learn_reference([one.blocks for one in surveys]) if matches_exposure else None
     exposures = [match_exposure(one.blocks, reference) for one in surveys]
 
     room = min(_MAX_NUMBERS / n_bands, _MAX_WINDOWS * max(window, 8) ** 2)
@@ -87,34 +95,36 @@ def contact_sheet(
     parts = []
     for index, one in enumerate(surveys):
         if boxes[index]:
-            picture = one.picture or images.take([index]).map(prepare)[0]
+            picture = one.picture or preparation.apply(
+                images.take([index]).map(with_shared_holes)[0]
+            )
             for box in boxes[index]:
                 part = expose(crop(picture, box), exposures[index], one.white)
                 parts.append(_channels(part, is_color) * np.float32(surveys[0].white / one.white))
     sheet = _paste(parts, gap)
     picture = as_picture(np.moveaxis(sheet, 0, 2) if is_color else sheet)
     picture = picture._replace(dtype=surveys[0].dtype)
-    return Sheet(picture, window, reference, [one.light for one in surveys])
+    return Sheet(
+        picture, window, preparation._replace(exposure=reference), [one.light for one in surveys]
+    )
 
 
 def _survey(
-    prepare: Callable[[Picture], Picture],
+    preparation: Preparation,
     window_for: Callable[[Picture], int],
-    white_of: Callable[[Picture], float],
+    data_range: float | None,
     most_kept: float,
     picture: Picture,
 ) -> _Survey:
-    picture = prepare(picture)
+    picture = preparation.apply(with_shared_holes(picture))
     window = window_for(picture)
-    white = white_of(picture)
+    white = white_level(picture, data_range)
     side = max(_WINDOWS_PER_TILE * window, _SMALLEST_TILE)
     boxes = []
     summaries = []
-    for box, _ in split(picture.planes.shape[1:], 0, side=side):
-        tile = crop(picture, box)
-        if not np.isnan(tile.planes[0]).all():
-            boxes.append(box)
-            summaries.append(_summarize(tile, white))
+    for tile, part in tiles(picture, 0, side=side):
+        boxes.append(tile.inner)
+        summaries.append(_summarize(part, white))
     return _Survey(
         picture.planes.shape,
         picture.dtype,
@@ -140,17 +150,17 @@ def _choose_tiles(
     surveys: list[_Survey], gains: list[float], room: float, gap: int
 ) -> list[list[Box]]:
     """Return each image's boxes, which hold up to ``room`` pixels in all."""
-    tiles = [(index, box) for index, one in enumerate(surveys) for box in one.boxes]
+    places = [(index, box) for index, one in enumerate(surveys) for box in one.boxes]
     points = np.vstack([one.summaries for one in surveys])
-    points[:, :2] *= np.array([[gains[index]] for index, _ in tiles])
+    points[:, :2] *= np.array([[gains[index]] for index, _ in places])
     points /= points.std(axis=0) + 1e-3 * abs(points).mean(axis=0) + 1e-300
-    evenly = iter(golden_order(len(tiles)))
-    gaps = np.full(len(tiles), np.inf)  # To the nearest chosen tile, and -1 once chosen.
+    evenly = iter(golden_order(len(places)))
+    gaps = np.full(len(places), np.inf)  # To the nearest chosen tile, and -1 once chosen.
     boxes: list[list[Box]] = [[] for _ in surveys]
-    for count in range(1, len(tiles) + 1):
+    for count in range(1, len(places) + 1):
         is_odd = count % _ODD_EVERY == 0
         chosen = gaps.argmax() if is_odd else next(at for at in evenly if gaps[at] >= 0)
-        index, (rows, columns) = tiles[chosen]
+        index, (rows, columns) = places[chosen]
         boxes[index].append((rows, columns))
         np.minimum(gaps, ((points - points[chosen]) ** 2).sum(axis=1), out=gaps)
         gaps[chosen] = -1

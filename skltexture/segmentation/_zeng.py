@@ -1,125 +1,148 @@
 """Zeng et al.'s method: k-means on the sorted histogram of the window around every pixel."""
 
-import dataclasses
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._operators.counting import LabelMap
+from .._checks import check_integer
+from .._columns import Role
+from .._description.branches import Layer
+from .._input.labels import as_labels
+from .._input.limits import MAX_BINS
+from .._operators.counting import NOTHING_COUNTS, LabelMap, kernel_arrays
 from .._operators.jit import kernel, unmasked
 from .._operators.kmeans import kmeans, nearest_centers
-from .._operators.windows import Map
-from ..descriptors import PCAPatternMap
-from ._cells import CHANGED_LABELS
-from ._windows import SlidingWindows
+from .._operators.windows import Windows, centered_spans, pool
+from .._stored import record
 
+_MAX_OUTPUT = 2**31
 _N_SAMPLES = 4096
 _N_STARTS = 5
 _N_STEPS = 50
 _RUN = 512
-_STRIP_NUMBERS = 2**17  # A strip of histograms stays in the second-level cache.
+_STRIP_NUMBERS = 2**20
 
 
-@dataclasses.dataclass
-class WindowKMeans:
-    """A fitted model: the centres of the windows' histograms."""
+def window_histograms(labels: Any, n_labels: int, window: int) -> np.ndarray:
+    """Count the labels in a square window around every pixel, at a cost that no size changes.
+
+    Parameters
+    ----------
+    labels : array of shape (H, W)
+        Integers from 0 to ``n_labels - 1``. Pixels that are -1 or masked are not counted.
+    n_labels : int
+        How many labels there can be, whether or not they occur.
+    window : int
+        The window's side. It starts ``window // 2`` pixels before its pixel, and is cut off at the
+        image's border.
+
+    Returns
+    -------
+    ndarray of shape (H, W, n_labels), float32
+        Histograms that sum to 1, and NaN where a window holds nothing to count.
+
+    Examples
+    --------
+    >>> from skltexture.segmentation import window_histograms
+    >>> window_histograms([[0, 0, 1, -1, -1]], n_labels=2, window=3)[0, :, 1].round(2)
+    array([0.  , 0.33, 0.5 , 1.  ,  nan], dtype=float32)
+    """
+    n_labels = check_integer("n_labels", n_labels, 1, MAX_BINS)
+    window = check_integer("window", window, 1)
+    labels = as_labels("labels", labels)
+    if labels.max() >= n_labels:
+        raise ValueError(
+            f"labels go up to {labels.max()}, but n_labels={n_labels}. "
+            f"Pass n_labels={int(labels.max()) + 1} or more."
+        )
+    if labels.size * n_labels > _MAX_OUTPUT:
+        raise ValueError(
+            f"{labels.size:,} histograms of {n_labels:,} bins are past the limit of "
+            f"{_MAX_OUTPUT:,} numbers. Cut the map into tiles, or use fewer labels."
+        )
+    histograms, counts = pool(LabelMap(labels, n_labels), _around_pixels(labels.shape, window))
+    histograms[counts == 0] = np.nan
+    return histograms
+
+
+@record
+class WindowKMeans(NamedTuple):
+    """The centres of the windows' histograms."""
 
     window: int
     centers: np.ndarray
+    sort: bool  # Whether to sort the histograms that their descriptor would.
+    method: str = "kmeans"
 
     @classmethod
     def fit(
         cls,
-        maps: list[tuple[Any, Map]],
-        grey: np.ndarray,
+        layers: list[Layer],
+        has_data: np.ndarray,
         window: int,
         n_segments: int,
+        sort: bool,
         random: np.random.RandomState,
-    ) -> tuple[Self, np.ndarray, float]:
-        """Return the model, each pixel's centre, and the odds of regions, which it never doubts."""
-        windows = WindowFeatures(_histogram_maps(maps), window)
-        fitted = cls(window, _cluster_windows(windows, ~np.isnan(grey), n_segments, random))
-        return fitted, fitted.predict(maps, grey.shape), math.inf
+    ) -> "WindowKMeans":
+        """Cluster a lattice of the pixels that have data."""
+        step = max(math.isqrt(np.count_nonzero(has_data) // _N_SAMPLES), 1)
+        lattice = slice(step // 2, None, step)
+        chosen = has_data[lattice, lattice]
+        if chosen.sum() < _N_SAMPLES // 2:  # The data is thin, and slips through the lattice.
+            lattice = slice(None)
+            chosen = has_data & (has_data.cumsum().reshape(has_data.shape) % step**2 == 1 % step**2)
+        windows = Windows(*(spans[lattice] for spans in _around_pixels(has_data.shape, window)))
+        strips = _histograms(layers, windows, sort)
+        points = np.hstack([values[:, chosen[rows].ravel()] for rows, values in strips])
+        points = points[:, np.isfinite(points).all(axis=0)]
+        if points.size == 0:
+            raise ValueError(NOTHING_COUNTS)
+        return cls(window, kmeans(points, n_segments, random, _N_STARTS, _N_STEPS), sort)
 
-    def predict(self, maps: list[tuple[Any, Map]], shape: tuple[int, ...]) -> np.ndarray:
+    @property
+    def n_features(self) -> int:
+        """How many bins the layers must have."""
+        return self.centers.shape[1]
+
+    def predict(self, layers: list[Layer], shape: tuple[int, ...]) -> np.ndarray:
         """Return each pixel's nearest centre, or -1 if its window counts nothing."""
-        windows = WindowFeatures(_histogram_maps(maps), self.window)
-        if windows.n_bins != self.centers.shape[1]:
-            raise ValueError(CHANGED_LABELS)
         labels = np.empty(shape, np.int32)
-        for strip, features in windows.strips(np.arange(len(labels))):
-            labels[strip] = nearest_centers(features, self.centers)[0].reshape(len(strip), -1)
+        for rows, values in _histograms(layers, _around_pixels(shape, self.window), self.sort):
+            labels[rows] = nearest_centers(values, self.centers)[0].reshape(-1, shape[1])
         return labels
 
 
-def _histogram_maps(maps: list[tuple[Any, Any]]) -> list[tuple[LabelMap, bool]]:
-    """Pair each label map with whether its histograms are of the kind that the paper sorts."""
-    for descriptor, source in maps:
+def _around_pixels(shape: tuple[int, ...], window: int) -> Windows:
+    return Windows(*(centered_spans(length, min(window, 2 * length), 1, 0) for length in shape))
+
+
+def _histograms(
+    layers: list[Layer], windows: Windows, sort: bool
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Yield a few rows of windows at a time, and their histograms of shape (bins, windows)."""
+    maps = []
+    for source, _, descriptor in layers:
         if not isinstance(source, LabelMap):
             raise ValueError(
-                "method='kmeans' counts labels around every pixel, and "
-                f"{type(descriptor).__name__} makes none. Pass it with method='merge'."
+                f"method='kmeans' counts labels around every pixel, and {descriptor} makes none. "
+                "Pass it with method='merge'."
             )
-    return [(source, isinstance(one, PCAPatternMap) and bool(one.sort)) for one, source in maps]
-
-
-class WindowFeatures:
-    """Every pixel's histograms, made a strip of rows at a time so that they are never all held."""
-
-    def __init__(self, maps: list[tuple[LabelMap, bool]], window: int) -> None:
-        self.maps, self.window = maps, window  # Each map, and whether to sort its histograms.
-        self.shape = maps[0][0].labels.shape
-        self.n_bins = sum(label_map.n_labels for label_map, _ in maps)
-
-    def strips(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield some of the ascending rows, and their features of shape (bins, pixels)."""
-        sliders = [SlidingWindows(label_map, self.window) for label_map, _ in self.maps]
-        step = max(_STRIP_NUMBERS // (self.n_bins * self.shape[1]), 1)
-        for start in range(0, len(rows), step):
-            strip = rows[start : start + step]
-            features = np.empty((self.n_bins, len(strip) * self.shape[1]), np.float32)
-            rest = features
-            for slider, (label_map, sort) in zip(sliders, self.maps, strict=True):
-                histograms, rest = rest[: label_map.n_labels], rest[label_map.n_labels :]
-                slider.fill(strip, histograms)
-                if sort:
-                    _sort_columns(histograms, _sorting_network(len(histograms)))
-            yield strip, features
-
-    def at(self, pixels: np.ndarray) -> np.ndarray:
-        """Return the features of some pixels, given as ascending flat indices."""
-        ys, xs = np.divmod(pixels, self.shape[1])
-        picked = []
-        for strip, features in self.strips(np.unique(ys)):
-            inside = slice(*ys.searchsorted([strip[0], strip[-1] + 1]))
-            picked.append(features[:, strip.searchsorted(ys[inside]) * self.shape[1] + xs[inside]])
-        return np.concatenate(picked, axis=1)
-
-
-def _cluster_windows(
-    windows: WindowFeatures, has_data: np.ndarray, n_clusters: int, random: np.random.RandomState
-) -> np.ndarray:
-    """Return the k-means centres of a lattice of the pixels that have data."""
-    step = max(math.isqrt(np.count_nonzero(has_data) // _N_SAMPLES), 1)
-    ys, xs = np.nonzero(has_data[step // 2 :: step, step // 2 :: step])
-    pixels = (ys * step + step // 2) * has_data.shape[1] + xs * step + step // 2
-    if len(pixels) < _N_SAMPLES // 2:  # The data is thin, and slips through the lattice.
-        pixels = np.flatnonzero(has_data)
-        pixels = pixels[:: max(len(pixels) // _N_SAMPLES, 1)]
-    return kmeans(_measured(windows.at(pixels)), n_clusters, random, _N_STARTS, _N_STEPS)
-
-
-def _measured(features: np.ndarray) -> np.ndarray:
-    features = features[:, np.isfinite(features).all(axis=0)]
-    if features.size == 0:
-        raise ValueError(
-            "Nothing is left to count: every window lies next to the border or to missing data. "
-            "Pass a larger region or window, or features with a smaller neighbourhood."
-        )
-    return features
+        maps.append(source._replace(labels=kernel_arrays(source)[0]))
+    ends = np.cumsum([one.n_labels for one in maps])
+    n_rows = max(_STRIP_NUMBERS // (ends[-1] * len(windows.columns)), 1)
+    for top in range(0, len(windows.rows), n_rows):
+        strip = Windows(windows.rows[top : top + n_rows], windows.columns)
+        values = np.empty((ends[-1], math.prod(strip.shape)), np.float32)
+        for source, layer, own in zip(maps, layers, np.split(values, ends[:-1]), strict=True):
+            histograms, counts = pool(source, strip)
+            own[...] = histograms.reshape(counts.size, -1).T
+            own[:, counts.ravel() == 0] = np.nan
+            if sort and layer.column.role is Role.RANKS:
+                _sort_columns(own, _sorting_network(len(own)))
+        yield slice(top, top + n_rows), values
 
 
 @functools.cache

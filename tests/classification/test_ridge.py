@@ -6,8 +6,9 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils.estimator_checks import check_estimator
 
+from skltexture._operators.folds import assign_folds
 from skltexture.classification import BlockScaler, KernelRidgeClassifier, _ridge
-from skltexture.classification._calibration import assign_folds, fit_sharpness
+from skltexture.classification._calibration import fit_sharpness
 
 
 def reference(X, y):
@@ -36,7 +37,7 @@ def test_calibrates_on_held_out_groups_without_their_copies(rng, monkeypatch):
     y, is_copy = groups % 2, np.arange(60) >= 20
     KernelRidgeClassifier().fit(X, y, groups, is_copy)
 
-    (ridge, one_hot), folds = reference(X, y), assign_folds(y, groups)
+    (ridge, one_hot), folds = reference(X, y), assign_folds(y, groups, 5)
     expected = [
         ridge.fit(X[folds != fold], one_hot[folds != fold]).predict(X[(folds == fold) & ~is_copy])
         for fold in range(5)
@@ -47,7 +48,7 @@ def test_calibrates_on_held_out_groups_without_their_copies(rng, monkeypatch):
 def test_folds_keep_groups_whole_and_every_class_in_training():
     classes = np.array([0, 0, 0, 0, 1, 1, 2, 2, 2])
     groups = np.array(list("aabcddeff"))
-    np.testing.assert_array_equal(assign_folds(classes, groups), [0, 0, 1, 2, -1, -1, 4, 0, 0])
+    np.testing.assert_array_equal(assign_folds(classes, groups, 5), [0, 0, 1, 2, -1, -1, 4, 0, 0])
 
 
 def test_sharpness_is_recovered(rng):

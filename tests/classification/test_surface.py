@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from skltexture._input.images import as_picture
-from skltexture._operators.levels import quantiles
-from skltexture._operators.surface import KINDS, surface_only
+from skltexture._prepare.levels import quantiles
+from skltexture._prepare.surface import KINDS, surface_only
 from skltexture.classification import surface_mask
 
 GRAVEL = skimage.data.gravel()[:160, :180] // 2 + 50

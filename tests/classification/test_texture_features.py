@@ -8,8 +8,7 @@ from scipy import ndimage, special
 from sklearn.exceptions import NotFittedError
 
 from skltexture import TextureFeatures
-from skltexture.descriptors import _texture_color as _color
-from skltexture.descriptors import _texture_jet as _jet
+from skltexture.descriptors.texture import _color, _jet
 from tests.plain import jet as plain
 
 COLOR = ["hue", "color"]

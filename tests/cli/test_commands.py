@@ -87,7 +87,7 @@ def test_no_descriptor_is_missing_from_the_command():
     members = {name: getattr(library.descriptors, name) for name in library.descriptors.__all__}
     classes = {name: value for name, value in members.items() if inspect.isclass(value)}
     public = {name for name, value in classes.items() if issubclass(value, FeatureExtractor)}
-    for_windows = {"MultiscalePatternHistogram", "PixelFeatures"}
+    for_windows = {"MultiscalePatternHistogram", "PixelFeatures", "DefectFeatures"}
     assert public - set(DESCRIPTORS.values()) == {"Descriptor", *for_windows}
 
 

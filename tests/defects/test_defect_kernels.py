@@ -5,12 +5,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 from scipy.spatial.distance import cdist
 
+from skltexture._operators.filters import blur
 from skltexture.datasets import make_texture
-from skltexture.defects._cells import blur, interpolate
-from skltexture.defects._gaussians import distances, fit_model
-from skltexture.defects._lines import line_sums, strongest_lines
-from skltexture.defects._templates import learn_templates, template_energies
+from skltexture.defects._cues import fit_exemplars
 from skltexture.defects._threshold import find_suspects, prediction_bound
+from skltexture.descriptors.defect._lines import line_sums, strongest_lines
+from skltexture.descriptors.defect._templates import learn_templates, template_energies
 from tests.plain import defects as plain
 
 
@@ -48,21 +48,18 @@ def test_lines(shape, rng):
     assert_allclose(strongest_lines(sums, scales), expected, rtol=1e-5)
 
 
-@pytest.mark.parametrize("counts", [(0, 0), (8, 5)])
+@pytest.mark.parametrize("counts", [(0, 0), (13, 5)])
 def test_distances_match_scipy(counts, rng):
     points = np.float32(rng.normal(size=(7, 7)) @ rng.normal(size=(7, 700)))
-    model = fit_model(points, 0.01, *counts)
-    white = (model["whitening"] @ points).T - model["center"]
-    assert_allclose(distances(model, points), cdist(white, model["exemplars"]).min(1), atol=0.01)
+    model = fit_exemplars(points, 0.01, *counts)
+    white = (model.whitening @ points).T - model.origin
+    assert_allclose(np.cov(white.T), np.eye(7), atol=0.4)
+    assert_allclose(model.nearest_distances(points), cdist(white, model.centers).min(1), atol=0.01)
 
 
-def test_blur_and_interpolation_match_scipy(rng):
+def test_blur_matches_scipy(rng):
     maps = rng.random((3, 6, 20), np.float32)
     assert_allclose(blur(maps, 4), ndimage.gaussian_filter(maps, (0, 4, 4), truncate=2.5), 1e-5)
-    places = rng.uniform(-1, 21, (2, 9))
-    grid = np.meshgrid(*places, indexing="ij")
-    expected = ndimage.map_coordinates(maps[0], grid, order=1, mode="nearest")
-    assert_allclose(interpolate(maps[0], *places), expected, 1e-5)
 
 
 @pytest.mark.parametrize(("count", "rate"), [(4, 0.05), (8, 0.05), (8, 0.2), (60, 0.05)])

@@ -18,8 +18,8 @@ from sklearn.preprocessing import StandardScaler
 
 import skltexture as s
 from skltexture import LocalFeatures
+from skltexture._description import description
 from skltexture._operators.windows import Windows, centered_spans, pool
-from skltexture.descriptors import _local
 
 IMAGE = skimage.data.gravel()[:150, :170]
 LBP = s.VarianceLBPHistogram([(8, 1)], mapping="riu2", normalize="l1")
@@ -142,8 +142,8 @@ def test_tiles_give_the_whole_images_answer(features, statistics, monkeypatch):
         image[40:130, 150:260] = np.ma.masked
     local = LocalFeatures(features, window=14, stride=6, statistics=statistics).fit([image])
     whole = local.transform([image])
-    split = _local.split
-    monkeypatch.setattr(_local, "split", lambda *arguments: split(*arguments[:3], 70))
+    split = description.split
+    monkeypatch.setattr(description, "split", lambda *arguments: split(*arguments[:3], 70))
     assert len(list(local.grid_tiles(image))) > 1
     tiled = local.set_params(n_jobs=2).transform([image])
     assert np.isclose(tiled, whole, 1e-4, 1e-6, equal_nan=True).mean() > 0.9995

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import skltexture as s
-from skltexture._operators.outliers import tame
+from skltexture._prepare.wild_pixels import tame
 from skltexture.datasets import load_textures, make_texture
 
 DESCRIPTORS = [

@@ -16,12 +16,14 @@ from skltexture import (
     CLBPHistogram,
     LocalFeatures,
     PixelClassifier,
+    PixelFeatures,
     area_fractions,
     cross_val_iou,
     mean_iou,
 )
+from skltexture._input.images import as_picture
 from skltexture.datasets import make_mosaic
-from skltexture.segmentation import _pixel_classifier, _pixel_pieces
+from skltexture.segmentation.pixels import _learning, _tiles
 
 HALVES = np.indices((128, 128))[1] // 64
 STROKES = np.full(HALVES.shape, -1)
@@ -52,12 +54,10 @@ SCRIBBLES = [scribble(truth) for truth in TRUTHS]
 IMAGE, TRUTH = IMAGES[3], TRUTHS[3]
 
 
-@pytest.fixture(scope="module", params=["phases", "masks"])
+@pytest.fixture(scope="module", params=["scribbles", "masks"])
 def fitted(request):
-    labels = SCRIBBLES if request.param == "phases" else TRUTHS
-    classifier = PixelClassifier().fit(IMAGES[:2], labels[:2])
-    assert classifier.model_["kind"] == request.param
-    return classifier
+    labels = SCRIBBLES if request.param == "scribbles" else TRUTHS
+    return PixelClassifier().fit(IMAGES[:2], labels[:2])
 
 
 def test_labels_another_image(fitted):
@@ -139,15 +139,15 @@ def test_a_labelled_band_is_no_frame():
 def test_tiles_leave_no_seams(fitted, monkeypatch):
     image, _ = micrograph(5, (40, 1300))
     whole = fitted.predict_proba([image])
-    monkeypatch.setattr(_pixel_pieces, "_TILE_SIDE", 300)
+    monkeypatch.setattr(_tiles, "_TILE_SIDE", 300)
     tiled = fitted.predict_proba([image])
-    assert not np.array_equal(tiled, whole) or fitted.model_["kind"] == "phases"
+    assert len(list(_tiles.described_tiles(fitted.features_, as_picture(image), None))) > 1
     assert_allclose(tiled, whole, atol=0.02)
 
 
-def test_learns_from_tiles_and_from_some_of_the_sketches(monkeypatch):
-    monkeypatch.setattr(_pixel_pieces, "_TILE_SIDE", 300)
-    monkeypatch.setattr(_pixel_classifier, "_SKETCHED_PIXELS", 1)
+def test_learns_from_tiles_and_from_some_of_their_coarse_copies(monkeypatch):
+    monkeypatch.setattr(_tiles, "_TILE_SIDE", 300)
+    monkeypatch.setattr(_learning, "_COARSE_PIXELS", 1)
     image, truth = micrograph(5, (60, 1000))
     labels = [scribble(truth), np.full(TRUTH.shape, -1), SCRIBBLES[0]]
     assert PixelClassifier().fit([image, IMAGE, IMAGES[0]], labels).score([IMAGE], [TRUTH]) > 0.9
@@ -167,7 +167,7 @@ def test_pickles_threads_and_the_cache_change_nothing(fitted, tmp_path, monkeypa
     copy = pickle.loads(pickle.dumps(fitted)).set_params(n_jobs=2, memory=tmp_path)
     assert_array_equal(copy.predict(IMAGES[2:]), expected)
     assert copy.predict_proba(IMAGES[3:]).ndim == 4
-    monkeypatch.setattr(_pixel_classifier, "pieces", None)
+    monkeypatch.setattr(PixelFeatures, "_maps", None)
     assert_array_equal(copy.predict(IMAGES[2:]), expected)
 
 
@@ -199,7 +199,6 @@ def test_a_cross_in_each_region_of_a_mosaic(classes):
             label
         )
     classifier = PixelClassifier().fit([image], [scribbles])
-    assert classifier.model_["kind"] == "regions"
     assert accuracy(classifier, image, np.take(classes, regions)) > 0.975
 
 

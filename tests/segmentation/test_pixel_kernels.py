@@ -7,10 +7,13 @@ from scipy import ndimage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from skltexture import FeatureMap, LocalFeatures, PixelFeatures
+from skltexture._description import maps as feature_maps
+from skltexture._input.images import as_picture
+from skltexture._operators.gaussians import Gaussians, Linear
 from skltexture._operators.guided import guided_filter
 from skltexture._operators.lattices import halve_planes, resample, values_at
-from skltexture.descriptors import _pixel_maps
-from skltexture.segmentation import _pixel_models as models
+from skltexture.descriptors.pixel import _maps as _pixel_maps
+from skltexture.segmentation.pixels._perceptron import best_classes
 from tests.plain import pixels as plain
 
 SHAPES = [(1, 1), (2, 3), (5, 40), (37, 70)]
@@ -78,23 +81,22 @@ def test_guided_filter_matches_a_plain_one_and_keeps_edges():
 def test_discriminants_are_scikit_learns():
     classes = np.arange(300) % 4 // 2 + (np.arange(300) % 5 == 0)
     features = noise(300, 6) + np.float32(classes[:, None])
-    moments = models.class_moments(models.Sample(features, classes, np.ones(300)), 3)
-    model = models.discriminants(*moments, np.zeros(6))
+    model = Gaussians.fit(features, classes, np.ones(300)).discriminants(np.zeros(6))
     peer = LinearDiscriminantAnalysis(solver="lsqr").fit(features, classes)
-    assert_allclose(model["weights"].T, peer.coef_, atol=1e-4)
-    assert_allclose(model["bias"], peer.intercept_, atol=1e-4)
+    assert_allclose(model.weights.T, peer.coef_, atol=1e-4)
+    assert_allclose(model.bias, peer.intercept_, atol=1e-4)
 
 
 @pytest.mark.parametrize("step", [1, 2, 4])
 def test_scoring_each_level_at_its_own_size_changes_nothing(step, monkeypatch):
-    monkeypatch.setattr(models, "_STRIP_NUMBERS", 2000)
+    monkeypatch.setattr(feature_maps, "_STRIP_NUMBERS", 2000)
     image = noise(75, 130)
-    ((_, maps),) = LocalFeatures(PixelFeatures()).fit([image]).map_tiles(image)
-    table = values_at(maps, *np.indices(image.shape)[:, ::step, ::step].reshape(2, -1))
-    model = {"weights": noise(table.shape[1], 3), "bias": noise(3)}
-    scores = models.linear_scores(model, maps, image.shape, step)
-    assert_allclose(scores.reshape(3, -1).T, table @ model["weights"] + model["bias"], atol=1e-3)
-    assert_array_equal(models.best_classes(scores), scores.argmax(axis=0))
+    maps = LocalFeatures(PixelFeatures()).fit([image])._describe_whole(as_picture(image)).maps()
+    table = maps.at(*np.indices(image.shape)[:, ::step, ::step].reshape(2, -1))
+    model = Linear(noise(table.shape[1], 3), noise(3))
+    scores = maps.scores(model, step)
+    assert_allclose(scores.reshape(3, -1).T, table @ model.weights + model.bias, atol=1e-3)
+    assert_array_equal(best_classes(scores), scores.argmax(axis=0))
 
 
 def test_features_reach_no_farther_than_they_say():

@@ -16,9 +16,10 @@ from benchmarks import segmentation_scenes as scenes
 from skltexture import MultiscalePatternHistogram, TextureSegmenter
 from skltexture import segmentation_accuracy as accuracy
 from skltexture._input.images import as_picture
-from skltexture._operators.light import even_light
+from skltexture._prepare.light import even_light
 from skltexture.datasets import make_mosaic, make_texture
-from skltexture.segmentation import _mixture, _phases, _sheet
+from skltexture.segmentation import _sheet
+from skltexture.segmentation.phases import _features, _mixture, _model
 
 pytestmark = pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
 
@@ -34,7 +35,7 @@ def alloy(seed=0, threshold=0.6, sigma=3, side=192):
 def test_phases_of_any_size_and_share_are_found_in_order_of_brightness(sigma, threshold):
     image, truth = alloy(0, threshold, sigma)
     segmenter = TextureSegmenter(2).fit(image)
-    assert (segmenter.method_, segmenter.labels_.dtype) == ("phases", np.int32)
+    assert segmenter.labels_.dtype == np.int32
     for phase in 0, 1:
         assert np.mean(segmenter.labels_[truth == phase] == phase) > 0.9
     assert_array_equal(pickle.loads(pickle.dumps(segmenter)).predict(image), segmenter.labels_)
@@ -63,8 +64,9 @@ def test_the_scale_can_be_stated(mosaic):
         for window in (1, 4, 7, 24)
     ]
     assert n_edges == sorted(n_edges, reverse=True)
-    with warnings.catch_warnings(action="ignore"):
-        assert TextureSegmenter(2, window=16).fit(alloy()[0]).method_ == "merge"
+    with warnings.catch_warnings(action="ignore"):  # A wide window is kept to on narrow phases too.
+        wide = TextureSegmenter(2, window=16).fit_predict(alloy()[0])
+    assert 4 * np.count_nonzero(np.diff(wide)) < np.count_nonzero(np.diff(alloy()[1]))
 
 
 @pytest.mark.parametrize("flaw", scenes.FLAWS)
@@ -81,7 +83,14 @@ def test_no_flaw_makes_regions_of_phases_or_phases_of_regions(flaw):
 def test_a_photograph_is_no_mosaic(name):
     image = getattr(skimage.data, name)()
     step = len(image) // 250
-    assert TextureSegmenter(3).fit(image[::step, ::step]).method_ == "phases"
+    image = image[::step, ::step]
+    grey = as_picture(image).planes[0]
+
+    def unexplained(labels):
+        return (grey - ndimage.mean(grey, labels, range(3))[labels])[labels >= 0].var()
+
+    found, in_windows = (TextureSegmenter(3, window=one).fit_predict(image) for one in ("auto", 24))
+    assert unexplained(found) < unexplained(in_windows)
 
 
 def test_a_frame_a_bar_and_a_wild_pixel_are_left_out():
@@ -215,7 +224,7 @@ def test_one_color_never_comes_silently(mosaic, rng):
 def test_tiles_leave_no_seams(monkeypatch):
     image, _ = alloy()
     segmenter = TextureSegmenter(3, window=7).fit(image)
-    monkeypatch.setattr(_phases, "_TILE", 50)
+    monkeypatch.setattr(_model, "_TILE", 50)
     assert_array_equal(segmenter.predict(image), segmenter.labels_)
 
 
@@ -233,7 +242,7 @@ def test_sharpening_is_scipys(rng, radius):
     low = ndimage.minimum_filter(plane, 2 * radius + 1)
     high = ndimage.maximum_filter(plane, 2 * radius + 1)
     expected = np.where(high - plane < plane - low, high, low)
-    assert_array_equal(_phases._sharpen(plane, radius), expected)
+    assert_array_equal(_features._sharpen(plane, radius), expected)
 
 
 def test_the_first_cut_is_otsus():

@@ -9,18 +9,26 @@ from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 
 from skltexture import LabelMap, PCAPatternMap
+from skltexture._columns import Column, Role
+from skltexture._description.branches import Layer
+from skltexture._operators.gaussians import group_means
 from skltexture._operators.kmeans import kmeans, nearest_centers
-from skltexture.descriptors._multiscale import _digitize
+from skltexture._operators.potts import potts_labels
+from skltexture.descriptors.multiscale._features import _digitize
 from skltexture.segmentation import (
     gabor_templates,
     make_pattern_segmenter,
     segmentation_accuracy,
     window_histograms,
 )
-from skltexture.segmentation._boundaries import pixel_labels
-from skltexture.segmentation._cells import Grid, Layer, group_means
-from skltexture.segmentation._potts import potts_labels
-from skltexture.segmentation._zeng import WindowFeatures, _sort_columns, _sorting_network
+from skltexture.segmentation._zeng import (
+    _around_pixels,
+    _histograms,
+    _sort_columns,
+    _sorting_network,
+)
+from skltexture.segmentation.regions._boundaries import pixel_labels
+from skltexture.segmentation.regions._grid import Grid
 from tests.plain import segmentation as plain
 
 shapes = array_shapes(min_dims=2, max_dims=2, max_side=12)
@@ -73,14 +81,17 @@ def test_window_histograms_refuse(labels, n_labels, window, message):
         window_histograms(labels, n_labels, window)
 
 
-def test_weighted_and_sorted_windows_at_chosen_pixels(rng):
+def test_weighted_and_sorted_windows(rng):
     labels, weights = rng.integers(-1, 4, (25, 31)), rng.random((25, 31))
-    maps = [(LabelMap(labels, 4, weights), False), (LabelMap(labels, 4), True)]
-    pixels = np.array([0, 3, 400, 401, 774])
+    layers = [
+        Layer(LabelMap(labels, 4, weights), Column(), ""),
+        Layer(LabelMap(labels, 4), Column(Role.RANKS), ""),
+    ]
     weighted = plain.window_histograms(labels, 4, 6, weights)
     ranked = -np.sort(-plain.window_histograms(labels, 4, 6))
-    expected = np.dstack([weighted, ranked]).reshape(-1, 8)[pixels]
-    assert_allclose(WindowFeatures(maps, 6).at(pixels).T, expected, atol=1e-6)
+    expected = np.dstack([weighted, ranked]).reshape(-1, 8)
+    ((_, found),) = _histograms(layers, _around_pixels(labels.shape, 6), True)
+    assert_allclose(found.T, expected, atol=1e-6)
 
 
 def test_sorting_networks_sort(rng):
@@ -142,7 +153,7 @@ def test_potts_comes_close_to_the_lowest_energy(rng):
 def test_boundaries_move_off_the_cells_to_where_the_pixels_change():
     truth = np.tile(np.arange(96) >= 44, (64, 1)).astype(np.int32)
     cells = np.tile(np.arange(12) >= 5, (8, 1)).astype(int)  # They change at pixel 40.
-    labels = pixel_labels(Grid(truth.shape, 32), cells, [Layer(LabelMap(truth, 2))])
+    labels = pixel_labels(Grid(truth.shape, 32), cells, [Layer(LabelMap(truth, 2), Column(), "")])
     assert np.mean(labels != truth) <= 1 / 96
 
 

@@ -16,13 +16,13 @@ from skltexture import BEMDDecomposer, BIMFSelector, descriptors
 from skltexture.datasets import make_mosaic, make_texture
 from skltexture.segmentation import TextureSegmenter, make_pattern_segmenter
 from skltexture.segmentation import segmentation_accuracy as accuracy
-from skltexture.segmentation._cells import MAX_FITTED_CELLS, Grid, window_for_cells
+from skltexture.segmentation.regions._grid import MAX_FITTED_CELLS, Grid, window_for_cells
 
 DESCRIPTORS = [
     kind
     for kind in (getattr(descriptors, name) for name in descriptors.__all__)
     if isinstance(kind, type) and descriptors.Descriptor in kind.__mro__[1:]
-    if kind not in (descriptors.NetworkFeatures, descriptors.PixelFeatures)
+    if kind.__name__ not in ("NetworkFeatures", "PixelFeatures", "DefectFeatures")  # No labels.
 ]
 
 

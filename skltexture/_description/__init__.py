@@ -1,0 +1,1 @@
+"""What descriptors say of an image, in the forms that the estimators learn from."""

@@ -1,0 +1,1 @@
+"""`DefectFeatures`, which describe small cells for `DefectDetector`."""

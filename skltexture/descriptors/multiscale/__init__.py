@@ -1,0 +1,1 @@
+"""`MultiscalePatternHistogram`, which describes windows for `TextureSegmenter`."""

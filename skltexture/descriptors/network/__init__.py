@@ -1,0 +1,1 @@
+"""`NetworkFeatures`, from a pretrained network, which any estimator can add."""

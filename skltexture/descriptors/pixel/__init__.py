@@ -1,0 +1,1 @@
+"""`PixelFeatures`, which describe each pixel for `PixelClassifier`."""

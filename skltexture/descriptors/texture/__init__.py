@@ -1,0 +1,1 @@
+"""`TextureFeatures`, which describe a whole image for `TextureClassifier`."""

@@ -1,0 +1,1 @@
+"""Finding narrow phases, with no labels."""

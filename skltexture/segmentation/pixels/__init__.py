@@ -1,0 +1,1 @@
+"""Labelling pixels from scribbles or masks."""

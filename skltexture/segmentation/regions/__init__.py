@@ -1,0 +1,1 @@
+"""Finding wide regions of texture, with no labels."""
