@@ -14,7 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from ._columns import Column
 from ._input.images import Picture, as_picture
 from ._input.shapes import stack_shape
-from ._running.stream import RUN_PARAMETERS, OwnStep, Stream, as_stream, gather_images, start_stream
+from ._running.keys import RUN_PARAMETERS
+from ._running.stream import OwnStep, Stream, as_stream, gather_images, start_stream
 from ._stored import Stored
 
 

@@ -5,7 +5,6 @@ import os
 import pickle
 import shutil
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,6 +17,7 @@ import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
 
 import skltexture
 from skltexture import BEMDDecomposer, ImageCache, combination_grid, make_vsbemd_lbp
@@ -242,41 +242,48 @@ def times(factor):
         lambda mine, step: step.set_params(function=functools.partial(np.multiply, 3)),
     ],
 )
-def test_a_users_descriptor_is_cached_but_never_stale(gravel, tmp_path, mine, change):
+def test_a_users_descriptor_is_never_stale(gravel, tmp_path, mine, change):
     step = mine.Mine(times(2), memory=tmp_path)
     before = step.transform([gravel])
-    mine.Mine(times(2), memory=tmp_path).transform([gravel])
-    assert len(entries(tmp_path)) == 1
     change(mine, step)
     after = step.transform([gravel])
     assert_array_equal(after, step.set_params(memory=None).transform([gravel]))
-    assert after != before and len(entries(tmp_path)) == 2
+    assert after != before
 
 
-def test_an_edit_that_is_not_loaded_yet_poisons_nothing(gravel, tmp_path, mine):
-    Path(mine.__file__).write_text(MINE.replace("1000", "2000"))
-    before = mine.Mine(memory=tmp_path).transform([gravel])
-    assert importlib.reload(mine).Mine(memory=tmp_path).transform([gravel]) == before + 1000
+def test_a_users_descriptor_is_cached_under_the_version_that_it_declares(gravel, tmp_path, mine):
+    class Versioned(mine.Mine):
+        cache_version = 1
+
+        def __init__(self, gain=1, memory=None):
+            self.gain = gain
+            self.memory = memory
+
+        def summarize(self, histogram):
+            return histogram * self.gain + self.BIAS
+
+    class Child(Versioned):
+        BIAS = 7
+
+    def row(kind, gain=1):
+        return kind(gain, tmp_path).transform([gravel]).item()
+
+    assert row(Versioned) == row(Versioned) == 1 and len(entries(tmp_path)) == 1
+    assert row(Versioned, gain=2) == 2 and len(entries(tmp_path)) == 2
+    Versioned.BIAS, Versioned.cache_version = 10, 2
+    assert row(Versioned) == 11 and len(entries(tmp_path)) == 3
+    assert row(Child) == 8 and row(Versioned, gain=np.array([3], object)) == 13
+    assert len(entries(tmp_path)) == 3
 
 
-def test_what_cannot_be_keyed_is_not_cached(gravel, tmp_path, mine):
-    np.save(tmp_path / "gain.npy", 2)
-    lock = threading.Lock()
-    for function in (
-        lambda values: values * np.load(tmp_path / "gain.npy"),
-        lambda values: values * int(os.environ.get("GAIN", 1)),
-        lambda values: values * bool(lock),
-    ):
-        mine.Mine(function, memory=tmp_path).transform([gravel])
-    assert not entries(tmp_path)
-
-
-def test_all_our_steps_have_keys():
+def test_all_our_steps_have_keys(gravel):
     skipped = "Descriptor", "NetworkFeatures"  # A network has a key once it has its weights.
     for name in skltexture.__all__:
         kind = getattr(skltexture, name)
         if isinstance(kind, type) and issubclass(kind, ImageTransformer) and name not in skipped:
             assert keys.step_key(None, kind()) == keys.step_key(None, kind()) is not None
+            image = np.stack([gravel] * 3) if name == "BIMFSelector" else gravel
+            assert keys.step_key(None, kind().fit([image])) is not None, name
 
 
 def test_the_key_of_a_nested_step_follows_what_decides_its_output(mine):
@@ -285,6 +292,6 @@ def test_the_key_of_a_nested_step_follows_what_decides_its_output(mine):
 
     lbp = skltexture.VarianceLBPHistogram
     assert key(lbp()) == key(lbp(n_jobs=2, memory="cache")) != key(lbp(step=1))
-    before = key(mine.Mine())
-    edit(mine.helper, "1", "2")
-    assert key(mine.Mine()) != before
+    chains = [make_pipeline(BEMDDecomposer(n_modes), lbp()) for n_modes in (1, 1, 2)]
+    assert key(chains[0]) == key(chains[1]) != key(chains[2])
+    assert key(mine.Mine()) is None

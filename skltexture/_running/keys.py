@@ -3,7 +3,8 @@
 import functools
 import hashlib
 import io
-from pathlib import Path
+from collections.abc import Iterator
+from pathlib import Path, PurePath
 from typing import Any
 
 import imagecodecs
@@ -14,13 +15,20 @@ import scipy
 import skimage
 import sklearn
 import tifffile
+from sklearn.base import BaseEstimator
 
 from .._input.files import read_image
 from .._input.images import Picture, as_array, is_path
-from .fingerprints import fingerprint
 
 # A new version of one of these may decode or compute something else.
 _DEPENDENCIES = (np, scipy, numba, skimage, sklearn, PIL, tifffile, imagecodecs)
+_ATOMS = (type(None), bool, int, float, str, bytes)
+# These change how the work is run, and never its result.
+RUN_PARAMETERS = ("n_jobs", "memory", "verbose")
+
+
+class _UnknownCode(Exception):
+    """A step holds code of the user's, which may change while its name stays."""
 
 
 class Content:
@@ -42,8 +50,50 @@ def picture_key(picture: Picture) -> str:
 
 
 def step_key(upstream: str | None, step: Any) -> str | None:
-    """Digest a step's code and state with the steps before it. None if either is unknown."""
-    return fingerprint([upstream, _package_digest(), _DEPENDENCIES, step])
+    """Digest a step's state with the steps before it. None if its code may change unseen."""
+    versions = [module.__version__ for module in _DEPENDENCIES]
+    try:
+        words = list(_words([upstream, _package_digest(), versions, step]))
+    except _UnknownCode:
+        return None
+    return _digest(repr(words).encode())
+
+
+def _words(value: Any) -> Iterator[Any]:
+    """Spell out a value, down to its numbers and strings."""
+    value = value.item() if isinstance(value, np.generic) else value
+    if type(value) in _ATOMS or isinstance(value, PurePath | range | slice):
+        yield value
+    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        yield value.shape, _digest(np.atleast_1d(value))
+    else:
+        parts = _parts(value)
+        yield type(value).__module__, type(value).__qualname__, len(parts)
+        for part in parts:
+            yield from _words(part)
+
+
+def _parts(value: Any) -> list[Any]:
+    """Return the values that decide what a container or a step does."""
+    kind = type(value)
+    if kind is dict:
+        return list(value.items())
+    if version := vars(kind).get("cache_version"):  # A subclass must declare its own.
+        return [version, _own_state(value)]
+    if not kind.__module__.startswith(("builtins", "skltexture.", "sklearn.")):
+        raise _UnknownCode
+    if hasattr(value, "_cache_state"):
+        if (state := value._cache_state()) is not None:
+            return sorted(state.items())
+    elif isinstance(value, list | tuple):
+        return list(value)
+    elif isinstance(value, BaseEstimator):  # Such as a Pipeline among a step's features.
+        return _own_state(value)
+    raise _UnknownCode
+
+
+def _own_state(step: Any) -> list[tuple[str, Any]]:
+    return sorted(item for item in vars(step).items() if item[0] not in RUN_PARAMETERS)
 
 
 def _digest(content: bytes | np.ndarray) -> str:

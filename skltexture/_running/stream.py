@@ -12,14 +12,12 @@ from tqdm import tqdm
 from .._checks import check_integer, check_n_jobs
 from .._input.images import as_items, as_picture, file_of, item_name
 from .cache import BusyError, Store, open_store
-from .keys import Content, step_key
+from .keys import RUN_PARAMETERS, Content, step_key
 from .workers import BAD_INPUT, in_order, stop_if_cancelled, worker_count
 
 Result = TypeVar("Result")
 
 _SHARES_PER_WORKER = 4
-# These change how the work is run, and never its result.
-RUN_PARAMETERS = ("n_jobs", "memory", "verbose")
 
 
 class Step(Protocol):

@@ -25,14 +25,17 @@ class Descriptor(FeatureExtractor):
     """Base class for transformers whose features are histograms or means of maps of the pixels.
 
     A subclass defines `label_maps` and `bin_names`, and may define `summarize` and `reach`. It
-    then takes every kind of input, runs in threads and through the cache if it has the parameters
-    ``n_jobs`` and ``memory``, and serves as the ``features`` of every estimator.
+    then takes every kind of input, runs in threads if it has the parameter ``n_jobs``, and serves
+    as the ``features`` of every estimator.
 
     Attributes
     ----------
     alignment : int
         The labels depend on a pixel's position modulo this, as those of a pyramid do. Tiles start
         at its multiples.
+    cache_version : int or str, optional
+        The cache cannot see that your code has changed, so it keeps your descriptor's features
+        only if its class sets this, for example to 1. Change it whenever the features change.
     uses_statistics : bool
         Whether labels depend on the whole image, through a mean or a threshold. `label_maps` then
         gets a third argument, ``statistics``, and asks it for each such number as

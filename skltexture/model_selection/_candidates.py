@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from .._base import ImageTransformer
-from .._running.stream import RUN_PARAMETERS
+from .._running.keys import RUN_PARAMETERS
 from ..pipeline import Batched, ImagePipeline
 
 _METHODS = {"fit", "transform", "fit_transform"}
@@ -19,7 +19,6 @@ _METHODS = {"fit", "transform", "fit_transform"}
 class Family:
     """Candidates that differ only in their descriptor's neighbourhoods. No step is fitted."""
 
-    head: list[Any]  # Up to the last image step that is another library's.
     chain: list[ImageTransformer]  # Our steps from images to images.
     descriptor: ImageTransformer
     tail: list[Any]  # From the table of features to the answer.
@@ -30,7 +29,7 @@ class Family:
 
 
 def find_families(estimator: Any, candidates: Sequence[dict[str, Any]]) -> list[Family] | None:
-    """Group the candidates, or return None if one of them has none of our descriptors."""
+    """Group the candidates. Return None unless each starts with our steps, up to a descriptor."""
     families: dict[Hashable, Family | None] = {}
 
     def family_of(parameters: dict[str, Any]) -> Family | None:
@@ -94,18 +93,14 @@ def _is_neighborhoods(name: str) -> bool:
 def _take_apart(pipeline: Any) -> Family | None:
     paths = [path for path, _ in _flat_steps(pipeline)]
     steps = [step for _, step in _flat_steps(pipeline)]
-    ends = [at for at, step in enumerate(steps[:-1]) if _streams(step) and not step._makes_images]
-    if not ends:
+    ends = (at for at, step in enumerate(steps) if not (_streams(step) and step._makes_images))
+    end = next(ends, len(steps))
+    if end >= len(steps) - 1 or not _streams(steps[end]):
         return None
-    start = end = ends[0]
-    while start and _streams(steps[start - 1]):
-        start -= 1
     has_parameter = "neighborhoods" in steps[end].get_params(deep=False)
     parameter = f"{paths[end]}neighborhoods" if has_parameter else ""
     tail = steps[end + 1 :]
-    return Family(
-        steps[:start], steps[start:end], steps[end], tail, parameter, pipeline[-1] is tail[0]
-    )
+    return Family(steps[:end], steps[end], tail, parameter, pipeline[-1] is tail[0])
 
 
 def _streams(step: Any) -> bool:

@@ -1,16 +1,11 @@
-"""Scores from answers that are already known, for any of scikit-learn's kinds of ``scoring``."""
+"""Scores from answers that are already known."""
 
-import functools
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import check_scoring
-from sklearn.utils import Tags, get_tags
-
-_ANSWERS = "decision_function", "predict", "predict_log_proba", "predict_proba", "score"
 
 
 class Scoring:
@@ -23,6 +18,10 @@ class Scoring:
             scoring = {name: name for name in scoring} if self.is_multiple else {"score": scoring}
         self.scorers = {name: check_scoring(estimator, one) for name, one in scoring.items()}
         self.error_score = error_score
+        # A function of the user's may look inside the model, or ask about other images.
+        self.needs_answers_only = all(
+            type(scorer).__module__.startswith("sklearn.") for scorer in self.scorers.values()
+        )
         # scikit-learn takes a millisecond to check its input, and a search has many thousands.
         self.quick = {
             name: _QUICK[one]
@@ -35,19 +34,13 @@ class Scoring:
         scores: dict[str, float] = {}
         for name, scorer in self.scorers.items():
             try:
-                score = scorer(model, X, y)
+                scores[name] = scorer(model, X, y)
             except Exception as error:
                 if self.error_score == "raise":
                     raise
                 warnings.warn(
                     f"Scoring failed, and counts as {self.error_score}: {error}", stacklevel=2
                 )
-                continue
-            if isinstance(score, dict):
-                self.is_multiple = True
-                scores |= score
-            else:
-                scores[name] = score
         return scores
 
 
@@ -78,41 +71,3 @@ class Tally(ClassifierMixin, BaseEstimator):
     def predict(self, shares: np.ndarray) -> np.ndarray:
         """Return the class with the most votes."""
         return self.classes_[shares.argmax(axis=1)]
-
-
-class StandIn:
-    """What a scorer gets for a fitted candidate.
-
-    Asked about ``images``, it puts the question to ``model`` about ``rows``. Only if a scorer asks
-    for anything else is the candidate really fitted.
-    """
-
-    def __init__(self, images: Any, model: Any, rows: np.ndarray, fit: Callable[[], Any]) -> None:
-        self._images = images
-        self._model = model
-        self._rows = rows
-        self._fitted = functools.cache(fit)
-
-    def __sklearn_tags__(self) -> Tags:
-        return get_tags(self._model)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._fitted()[index]
-
-    def __len__(self) -> int:
-        return len(self._fitted())
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "classes_":
-            return getattr(self._model, name)
-        if name not in _ANSWERS:
-            return getattr(self._fitted(), name)
-        method = getattr(self._model, name)
-
-        def answer(X: Any, *args: Any, **options: Any) -> Any:
-            if X is self._images:
-                return method(self._rows, *args, **options)
-            return getattr(self._fitted(), name)(X, *args, **options)
-
-        answer.__name__ = name
-        return answer

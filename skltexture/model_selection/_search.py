@@ -34,9 +34,9 @@ class CombinationSearchCV(Stored, GridSearchCV):
     A step that learns is fitted in each split, on the training images alone. Scores, ranks and
     best parameters are those of GridSearchCV, ties included.
 
-    With other steps after the descriptor, the features are still shared. A Pipeline that has
-    none of this library's descriptors as a step, or a fit with parameters besides ``groups``, is
-    left to GridSearchCV.
+    With other steps after the descriptor, the features are still shared. The work is left to
+    GridSearchCV unless the Pipeline starts with this library's steps, up to a descriptor. So it is
+    if ``scoring`` is a function of the model, or ``fit`` gets parameters besides ``groups``.
 
     Parameters
     ----------
@@ -127,12 +127,11 @@ class CombinationSearchCV(Stored, GridSearchCV):
         split_params = self._split_params(params)
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-        if not families or split_params is None or y is None:
+        scoring = Scoring(self.estimator, self.scoring, self.error_score)
+        if not (families and scoring.needs_answers_only) or split_params is None or y is None:
             return self._fit_plainly(X, y, params)
 
-        self._check_params()
-        scoring = Scoring(self.estimator, self.scoring, self.error_score)
-        self._check_refit(scoring.is_multiple, scoring.scorers)
+        self._check_params(scoring)
         X = X if hasattr(X, "__len__") else list(X)
         listed, y = indexable(X.items if isinstance(X, Stream) else X, y)
         X = X if isinstance(X, Stream) else listed
@@ -146,15 +145,13 @@ class CombinationSearchCV(Stored, GridSearchCV):
             raise ValueError("cv must give at least one split, with images on both sides of each.")
 
         images = self._stream(X)
-        trials = Trials(self, candidates, X, y, splits, scoring)
+        trials = Trials(self, len(candidates), y, splits, scoring)
         trials.run(families, images)
-        _report_failures(trials)
-        self.cv_results_ = _results(trials, time.perf_counter() - start)
+        _report_failures(trials, len(candidates) * len(splits))
+        self.cv_results_ = _results(trials, candidates, time.perf_counter() - start)
         self.n_splits_ = len(splits)
         self.multimetric_ = scoring.is_multiple
-        is_lone = callable(self.scoring) or not scoring.is_multiple
-        self.scorer_ = scoring.scorers["score"] if is_lone else scoring.scorers
-        self._check_refit(scoring.is_multiple, trials.scores["test"])
+        self.scorer_ = scoring.scorers if scoring.is_multiple else scoring.scorers["score"]
         if self.refit or not self.multimetric_:
             self._choose()
         if self.refit:
@@ -178,7 +175,7 @@ class CombinationSearchCV(Stored, GridSearchCV):
                 setattr(self, name, value)
         return self
 
-    def _check_params(self) -> None:
+    def _check_params(self, scoring: Scoring) -> None:
         check_flag("return_train_score", self.return_train_score)
         if not (isinstance(self.refit, bool | np.bool_ | str) or callable(self.refit)):
             raise ValueError(
@@ -188,9 +185,8 @@ class CombinationSearchCV(Stored, GridSearchCV):
             isinstance(self.error_score, int | float | np.number) or self.error_score == "raise"
         ):
             raise ValueError(f"error_score must be a number or 'raise', got {self.error_score!r}.")
-
-    def _check_refit(self, is_multiple: bool, metrics: Any) -> None:
-        if is_multiple and not (
+        metrics = scoring.scorers
+        if scoring.is_multiple and not (
             self.refit is False or callable(self.refit) or self.refit in metrics
         ):
             raise ValueError(
@@ -244,8 +240,7 @@ def _settings_to_lend(estimator: Any, **settings: Any) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if getattr(estimator, name) is None}
 
 
-def _report_failures(trials: Trials) -> None:
-    n_fits = len(trials.candidates) * len(trials.splits)
+def _report_failures(trials: Trials, n_fits: int) -> None:
     commonest = collections.Counter(trials.failures.values()).most_common(_N_FAILURES_SHOWN)
     reasons = " ".join(reason for reason, _ in commonest)
     if len(trials.failures) == n_fits:
@@ -259,9 +254,8 @@ def _report_failures(trials: Trials) -> None:
         )
 
 
-def _results(trials: Trials, seconds: float) -> dict[str, Any]:
+def _results(trials: Trials, candidates: list[dict[str, Any]], seconds: float) -> dict[str, Any]:
     """Lay the scores out as GridSearchCV does."""
-    candidates = trials.candidates
     n_fits = len(candidates) * len(trials.splits)
     results: dict[str, Any] = {}
     times = {"fit": seconds - trials.scoring_seconds, "score": trials.scoring_seconds}
@@ -272,14 +266,13 @@ def _results(trials: Trials, seconds: float) -> dict[str, Any]:
         results[f"param_{name}"] = _column(candidates, name)
     results["params"] = candidates
 
-    is_named = trials.scoring.is_multiple and callable(trials.search.scoring)
-    for metric in list(trials.scores["test"] if is_named else trials.scoring.scorers):
+    for metric in trials.scoring.scorers:
         for part, scores in trials.scores.items():
             table = scores[metric]
             for split, column in enumerate(table.T):
                 results[f"split{split}_{part}_{metric}"] = column
             means = results[f"mean_{part}_{metric}"] = table.mean(axis=1)
-            results[f"std_{part}_{metric}"] = np.sqrt(((table - means[:, None]) ** 2).mean(axis=1))
+            results[f"std_{part}_{metric}"] = table.std(axis=1)
             if part == "test":
                 ranks = rankdata(-np.where(np.isnan(means), -np.inf, means), method="min")
                 results[f"rank_test_{metric}"] = ranks.astype(np.int32)

@@ -56,7 +56,7 @@ class Node:
 class Tree:
     """Fits steps as they are asked for. One that learns sees only a fold's training images."""
 
-    def __init__(self, images: Stream, y: Any, trains: dict[int, np.ndarray]) -> None:
+    def __init__(self, images: Stream, y: Any, trains: list[np.ndarray]) -> None:
         self.root = Node()
         self._images = images
         self._y = np.asarray(y)
@@ -132,7 +132,7 @@ class Tree:
     def _n_planes(self, node: Node) -> int:
         slot = node, "planes"
         if slot not in self._pieces:
-            self._pieces[slot] = self.grow(node, _Plane(0), min(self._trains))
+            self._pieces[slot] = self.grow(node, _Plane(0), 0)
         return self._pieces[slot].step.n_planes_in_
 
     def _plane(self, node: Node, index: int, fold: int) -> Node:

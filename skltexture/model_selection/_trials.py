@@ -1,7 +1,6 @@
 """Scores every candidate in every split, and does no piece of work twice."""
 
 import collections
-import functools
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -13,11 +12,11 @@ from sklearn.utils import gen_batches
 from tqdm import tqdm
 
 from .._operators.chi2 import LARGEST, vote
-from .._running.stream import Stream, as_stream
+from .._running.stream import Stream
 from ..classification import ChiSquareNN
-from ._candidates import Family, configured, step_identity
+from ._candidates import Family
 from ._holdout import Split
-from ._scoring import Scoring, StandIn, Tally
+from ._scoring import Scoring, Tally
 from ._subsets import BLOCK, Neighbors, Subset, SubsetSearch, side_by_side
 from ._tables import describe, width
 from ._tree import Node, Tree, learns
@@ -28,7 +27,7 @@ _MAX_NEIGHBORS = 2**24  # That are held until they are scored.
 
 
 class Test(NamedTuple):
-    """Images to score a split's model on. ``train`` and ``tested`` are rows of the tables."""
+    """Images to score a split's model on. ``train`` and ``tested`` are their indices."""
 
     split: int
     part: str  # "test" or "train".
@@ -60,27 +59,18 @@ class Trials:
     """One run of a search. ``scores[part][metric]`` fills up with ``(n_candidates, n_splits)``."""
 
     def __init__(
-        self,
-        search: Any,
-        candidates: Sequence[dict[str, Any]],
-        X: Any,
-        y: Any,
-        splits: Sequence[Split],
-        scoring: Scoring,
+        self, search: Any, n_candidates: int, y: Any, splits: Sequence[Split], scoring: Scoring
     ) -> None:
-        self.search = search
-        self.candidates = candidates
-        self.X = X
+        self.verbose = search.verbose
         self.y = y
         self.splits = splits
         self.scoring = scoring
         self.raises = scoring.error_score == "raise"
         self.parts = ["test", "train"] if search.return_train_score else ["test"]
-        blank = np.full(
-            (len(candidates), len(splits)), np.nan if self.raises else scoring.error_score, float
-        )
-        self.scores: dict[str, dict[str, np.ndarray]] = {
-            part: collections.defaultdict(blank.copy) for part in self.parts
+        shape = n_candidates, len(splits)
+        blank = np.full(shape, np.nan if self.raises else scoring.error_score, float)
+        self.scores = {
+            part: {name: blank.copy() for name in scoring.scorers} for part in self.parts
         }
         self.failures: dict[tuple[int, int], str] = {}  # By candidate and split.
         self.scoring_seconds = 0.0
@@ -90,20 +80,19 @@ class Trials:
 
     def run(self, families: Sequence[Family], images: Stream) -> None:
         """Score all candidates. The images say how they are to be run."""
-        by_head = collections.defaultdict(list)
-        for family in families:
-            by_head[tuple(map(step_identity, family.head))].append(family)
-        for group in by_head.values():
-            if group[0].head:
-                for split in range(len(self.splits)):
-                    self._run_after_head(group, images, split)
-            else:
-                tests = [
-                    Test(split, part, train, test if part == "test" else train)
-                    for split, (train, test) in enumerate(self.splits)
-                    for part in self.parts
-                ]
-                self._run(group, images, self.y, tests)
+        tests = [
+            Test(split, part, train, test if part == "test" else train)
+            for split, (train, test) in enumerate(self.splits)
+            for part in self.parts
+        ]
+        tree = Tree(images, self.y, [train for train, _ in self.splits])
+        for jobs in _passes([list(self._plan(tree, family)) for family in families], len(images)):
+            leaves = list(dict.fromkeys(leaf for job in jobs for leaf in job.leaves))
+            self._tables = {}
+            self._tables = describe(images, leaves, raises=self.raises, verbose=self.verbose)
+            start = time.perf_counter()
+            self._score(jobs, tree, tests, images.n_jobs)
+            self.scoring_seconds += time.perf_counter() - start
 
     def features(self, candidate: int) -> np.ndarray | None:
         """Return a candidate's features of all images, if they are at hand, and free the rest."""
@@ -114,41 +103,10 @@ class Trials:
             return None
         return side_by_side([tables[leaf] for leaf in leaves], _n_bands(leaves))
 
-    def _run_after_head(self, families: list[Family], images: Stream, split: int) -> None:
-        """Run another library's image steps as a Pipeline would, since they may learn."""
-        train, test = self.splits[split]
-        head = make_pipeline(*map(clone, families[0].head))
-        sources = [train, test, train][: 1 + len(self.parts)]
-        try:
-            outputs = [head.fit_transform(take(self.X, train), take(self.y, train))]
-            outputs += [head.transform(take(self.X, indices)) for indices in sources[1:]]
-            items = [item for output in outputs for item in as_stream(output).items]
-        except Exception as error:
-            for family in families:
-                self._fail(list(family.members), [split], error)
-            return
-        originals = np.concatenate(sources)
-        rows = np.split(np.arange(len(items)), np.cumsum([len(part) for part in sources]))
-        tests = [Test(split, part, rows[0], rows[1 + at]) for at, part in enumerate(self.parts)]
-        images = images.but(items=items, positions=originals.tolist())
-        self._run(families, images, take(self.y, originals), tests)
-
-    def _run(self, families: list[Family], images: Stream, y: Any, tests: list[Test]) -> None:
-        trains = {test.split: test.train for test in tests}
-        tree = Tree(images, y, trains)
-        planned = [list(self._plan(tree, family, list(trains))) for family in families]
-        for jobs in _passes(planned, len(images)):
-            leaves = list(dict.fromkeys(leaf for job in jobs for leaf in job.leaves))
-            self._tables = {}
-            self._tables = describe(images, leaves, raises=self.raises, verbose=self.search.verbose)
-            start = time.perf_counter()
-            self._score(jobs, tree, y, tests, images.n_jobs)
-            self.scoring_seconds += time.perf_counter() - start
-
-    def _plan(self, tree: Tree, family: Family, splits: list[int]) -> Iterator[Job]:
+    def _plan(self, tree: Tree, family: Family) -> Iterator[Job]:
         """Fit a family's image steps in each split, and find each candidate's leaves."""
         alike = collections.defaultdict(list)
-        for split in splits:
+        for split in range(len(self.splits)):
             node = tree.root
             try:
                 for step in family.chain:
@@ -157,8 +115,8 @@ class Trials:
                 self._fail(list(family.members), [split], error)
             else:
                 alike[node, split if learns(family.descriptor) else None].append(split)
-        is_whole = family.ends_in_one_step and not family.head
-        is_whole = is_whole and not any(map(learns, [*family.chain, family.descriptor]))
+        steps = [*family.chain, family.descriptor]
+        is_whole = family.ends_in_one_step and not any(map(learns, steps))
         for (node, _), group in alike.items():
             for candidate, changes in family.members.items():
                 try:
@@ -170,9 +128,7 @@ class Trials:
                     self._whole[candidate] = leaves
                 yield Job(candidate, tuple(group), leaves, family.tail)
 
-    def _score(
-        self, jobs: list[Job], tree: Tree, y: Any, tests: list[Test], n_jobs: int | None
-    ) -> None:
+    def _score(self, jobs: list[Job], tree: Tree, tests: list[Test], n_jobs: int | None) -> None:
         sound = {leaf for leaf, table in self._tables.items() if _is_sound(table)}
         fewest = min(len(test.train) for test in tests)
         tails = {id(job.tail): job.tail for job in jobs}
@@ -186,22 +142,24 @@ class Trials:
             total=sum(len(job.splits) for job in jobs) + 1e-6,  # Shares may round up.
             bar_format="{l_bar}{bar}| [{elapsed}<{remaining}]",
             leave=False,
-            disable=not self.search.verbose,
+            disable=not self.verbose,
         ) as bar:
             for (splits, by_sums), group in groups.items():
                 wanted = set(splits)
                 chosen = [test for test in tests if test.split in wanted]
                 if by_sums:
-                    self._score_by_sums(group, y, chosen, n_jobs, bar)
+                    self._score_by_sums(group, chosen, n_jobs, bar)
                     continue
                 for job in group:
-                    self._score_by_fitting(job, tree, y, chosen)
+                    self._score_by_fitting(job, tree, chosen)
                     bar.update(len(splits))
 
     def _score_by_sums(
-        self, jobs: list[Job], y: Any, tests: list[Test], n_jobs: int | None, bar: Any
+        self, jobs: list[Job], tests: list[Test], n_jobs: int | None, bar: Any
     ) -> None:
-        labels = ChiSquareNN().fit(np.zeros((len(y), 1)), y)  # It checks and numbers them.
+        labels = ChiSquareNN().fit(
+            np.zeros((len(self.y), 1)), self.y
+        )  # It checks and numbers them.
         most = max(job.tail[0].n_neighbors for job in jobs) * max(len(t.tested) for t in tests)
         for some_jobs in _batches(jobs, _MAX_NEIGHBORS // most):
             tables = {
@@ -240,9 +198,8 @@ class Trials:
 
         if len(self.scoring.quick) < len(self.scoring.scorers):
             model = Tally(labels.classes_[present])
-            X, y = self._tested(test)
             for number, job in enumerate(jobs):
-                self._ask_scorers(job, test, X, y, model, shares(number))
+                self._ask_scorers(job, test, model, shares(number))
             return
         predicted = found.classes[:, :, 0].copy()
         for number, subset in enumerate(subsets):
@@ -253,7 +210,7 @@ class Trials:
             scores = metric(labels.targets_[test.tested], predicted)
             self.scores[test.part][name][candidates, test.split] = scores
 
-    def _score_by_fitting(self, job: Job, tree: Tree, y: Any, tests: list[Test]) -> None:
+    def _score_by_fitting(self, job: Job, tree: Tree, tests: list[Test]) -> None:
         """Fit the steps after the descriptor on the features, whatever those steps are."""
         model = None
         for test in tests:
@@ -261,14 +218,14 @@ class Trials:
                 if test.part == "test":
                     model = None
                     rows = self._rows(job.leaves, tree, test.train)
-                    model = make_pipeline(*map(clone, job.tail)).fit(rows, take(y, test.train))
+                    model = make_pipeline(*map(clone, job.tail)).fit(rows, take(self.y, test.train))
                 if model is None:
                     continue
                 rows = self._rows(job.leaves, tree, test.tested)
             except Exception as error:
                 self._fail([job.candidate], [test.split], error)
             else:
-                self._ask_scorers(job, test, *self._tested(test), model, rows)
+                self._ask_scorers(job, test, model, rows)
 
     def _rows(self, leaves: list[Node], tree: Tree, rows: np.ndarray) -> np.ndarray:
         """Return some images' features, or raise what a step raised on one of them."""
@@ -284,21 +241,9 @@ class Trials:
                     raise
         return side_by_side(parts, _n_bands(leaves))
 
-    def _tested(self, test: Test) -> tuple[Any, Any]:
-        indices = self.splits[test.split][test.part == "test"]
-        return take(self.X, indices), take(self.y, indices)
-
-    def _ask_scorers(
-        self, job: Job, test: Test, X: Any, y: Any, model: Any, rows: np.ndarray
-    ) -> None:
-        fit = functools.partial(self._fit, job.candidate, test.split)
-        for name, score in self.scoring(StandIn(X, model, rows, fit), X, y).items():
+    def _ask_scorers(self, job: Job, test: Test, model: Any, rows: np.ndarray) -> None:
+        for name, score in self.scoring(model, rows, take(self.y, test.tested)).items():
             self.scores[test.part][name][job.candidate, test.split] = score
-
-    def _fit(self, candidate: int, split: int) -> Any:
-        train, _ = self.splits[split]
-        model = configured(self.search.estimator, self.candidates[candidate])
-        return model.fit(take(self.X, train), take(self.y, train))
 
     def _fail(self, candidates: list[int], splits: list[int], error: Exception) -> None:
         if self.raises:

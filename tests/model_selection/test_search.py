@@ -15,6 +15,7 @@ from PIL import Image
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_selection import SelectKBest, chi2
+from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
@@ -241,6 +242,7 @@ def test_scorers_of_every_kind():
     grid = {"lbp__neighborhoods": [RINGS[:1], RINGS], "nn__n_neighbors": [3]}
     arguments = sk.make_vsbemd_lbp(), grid, *make_images()
     assert_same(*arguments, cv=2, scoring={"short": short, "auc": "roc_auc_ovr"}, refit="auc")
+    assert_same(*arguments, cv=2, scoring=make_scorer(f1_score, average="macro"))
     assert_same(*arguments, cv=2, scoring=turned, refit="turned")
     assert_same(*arguments, cv=2, scoring=["accuracy", "balanced_accuracy"], refit=False)
     assert_same(*arguments, cv=2, refit=lambda results: 1)
