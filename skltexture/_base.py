@@ -30,6 +30,14 @@ class ImageEstimator(Stored, BaseEstimator):
         return tags
 
 
+class LabelsPixels:
+    """Marks an estimator whose targets and answers are label images."""
+
+
+class TakesOneImage(LabelsPixels):
+    """Marks one whose methods take a single image, where the others take a collection."""
+
+
 class ImageTransformer(OwnStep, TransformerMixin, ImageEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A step from images to images.
 

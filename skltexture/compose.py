@@ -10,6 +10,7 @@ from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from ._base import LabelsPixels, TakesOneImage
 from ._input.images import as_items
 from ._input.labels import read_labels
 from ._operators.label_maps import follow_image
@@ -165,9 +166,8 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
         estimator = clone(self.estimator)
         self.preprocessor_ = ImagePreprocessor(self.crop, scale=self.scale)
         X = X if self._takes_one_image(method) else as_stream(X)
-        if not hasattr(
-            estimator, "transform"
-        ):  # A descriptor's parameters are in an image's units.
+        # A descriptor's parameters are in an image's own units, which an unfitted step keeps.
+        if not hasattr(estimator, "transform"):
             self.preprocessor_.fit(as_stream([X]) if self._takes_one_image(method) else X)
         output = self._call(estimator, method, X, *args, **params)
         self.estimator_ = estimator
@@ -183,8 +183,8 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
     def _target(self, y: Any, unlabeled: Any = None) -> Any:
         if y is not None and self._takes_one_image("fit"):
             return self.transform_labels([y], unlabeled=unlabeled)[0]
-        is_per_pixel = y is not None and hasattr(self.estimator, "unlabeled")
+        is_per_pixel = y is not None and isinstance(self.estimator, LabelsPixels)
         return self.transform_labels(y, unlabeled=unlabeled) if is_per_pixel else y
 
     def _takes_one_image(self, method: str) -> bool:
-        return hasattr(self.estimator, "fit_many") and method != "fit_many"
+        return isinstance(self.estimator, TakesOneImage) and method != "fit_many"

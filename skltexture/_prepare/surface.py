@@ -49,7 +49,7 @@ def surface_only(picture: Picture, kinds: Collection[str] = KINDS) -> Picture:
     """
     if not len(kinds) or min(picture.planes.shape[1:]) < _MIN_SIDE:
         return picture
-    canvas = _Canvas(picture.planes)
+    canvas = _Canvas(picture)
     if "frames" in kinds:
         canvas.erase(find_frames(canvas.grey))
         canvas.erase(find_surround(canvas.grey))
@@ -83,10 +83,9 @@ def surface_only(picture: Picture, kinds: Collection[str] = KINDS) -> Picture:
 class _Canvas:
     """A picture's planes and their mean, which are copied only once there is something to erase."""
 
-    def __init__(self, planes: np.ndarray) -> None:
-        self.original = planes
-        self.planes = planes
-        self.grey = planes[0] if len(planes) == 1 else planes.mean(axis=0)
+    def __init__(self, picture: Picture) -> None:
+        self.original = self.planes = picture.planes
+        self.grey = picture.grey
 
     def erase(self, regions: Iterable[Region]) -> bool:
         """Mark regions as missing in every plane. Say whether there were any."""

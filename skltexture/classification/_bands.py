@@ -5,6 +5,7 @@ do not. Those that vary far more between classes than within them get a share of
 """
 
 import numpy as np
+from scipy.special import chdtri
 
 from .._columns import Column, Role
 from .._operators.gaussians import group_means
@@ -12,6 +13,8 @@ from ._scaling import column_moments
 from ._training import Training
 
 _SHARE = 6  # Of the squared distance, for all that stand out. The blocks together have about 7.
+_FALSE_ALARMS = 0.03  # How often chance alone makes any band stand out.
+_MAX_INDEPENDENT = 24  # A band's columns are correlated, so no more than this count as evidence.
 _PRIOR = 4  # Degrees of freedom that each band's variance borrows from the others'.
 
 
@@ -46,8 +49,10 @@ def band_gains(
         if alike.any():
             usual = np.median(within[alike]) / freedom
             variances = (within[alike] + _PRIOR * usual) / (freedom + _PRIOR)
-            # About the highest ratio that chance gives, which is lower where many columns add up.
-            chance = 1 + (3 + 2 * np.log(len(numbers))) / min(size, 16) ** 0.5 / (1 + (size > 16))
+            # Without a real difference the ratio of variances is chi-square over its degrees of
+            # freedom. This is its upper quantile, with Bonferroni's correction.
+            degrees = min(size, _MAX_INDEPENDENT)
+            chance = chdtri(degrees, _FALSE_ALARMS / len(numbers)) / degrees
             excess[alike] = 1 - chance * variances / (between[alike] + 1e-30)
     excess = excess.clip(0) * (between > 1e-12)
     variances = column_moments(table, np.ones(len(table)))[1] * gains**2

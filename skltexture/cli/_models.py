@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import LabelsPixels
 from .._input.images import Picture
 from .._running.chaining import run_streamed
 from .._running.stream import Stream, as_stream
@@ -139,19 +140,15 @@ def _command_for(head: Any) -> str | None:
         return None
     if hasattr(head, "defect_maps"):
         return "inspect"
-    if _labels_pixels(head):
+    if isinstance(head, LabelsPixels):
         return "segment"
     parts = [head, *head.get_params().values()]
     parts = [part for part in parts if hasattr(part, "__sklearn_tags__")]
-    if any(map(_labels_pixels, parts)) or not any(map(_takes_images, parts)):
+    if any(isinstance(part, LabelsPixels) for part in parts) or not any(map(_takes_images, parts)):
         return None
     if get_tags(head).estimator_type == "classifier":
         return "classify"
     return "features" if hasattr(head, "transform") else None
-
-
-def _labels_pixels(estimator: Any) -> bool:
-    return hasattr(estimator, "fit_many") or hasattr(estimator, "unlabeled")
 
 
 def _takes_images(estimator: Any) -> bool:

@@ -10,13 +10,7 @@ from .._operators.counting import LabelMap, skip_margin
 from .._operators.filters import TIE, counted_mean
 from .._operators.jit import kernel, scratch
 from .._operators.mappings import to_labels
-from .._operators.rings import (
-    RUN,
-    flush,
-    ring_for,
-    sample_run,
-    signs_and_spreads,
-)
+from .._operators.rings import RUN, flush, ring_for, sample_run, signs_and_spreads
 from .._operators.statistics import Statistics
 from ._neighborhoods import RingDescriptor
 

@@ -7,10 +7,7 @@ import numpy as np
 
 from .._operators.counting import LabelMap, skip_margin
 from .._operators.mappings import n_labels, to_labels
-from .._operators.rings import (
-    ring_for,
-    signs_and_spreads,
-)
+from .._operators.rings import ring_for, signs_and_spreads
 from .._operators.statistics import Statistics
 from ._neighborhoods import RingDescriptor
 

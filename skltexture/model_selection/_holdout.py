@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
+from .._operators.sampling import spread
+
 Split = tuple[np.ndarray, np.ndarray]
 
 MIN_UNITS = 3  # Per class: one to hold out, and two for the search to compare.
@@ -67,8 +69,8 @@ def thin_out(target: np.ndarray, units: np.ndarray, total: int) -> np.ndarray:
     for label in range(n_classes):
         members = np.flatnonzero(target == label)
         members = members[np.argsort(units[members], kind="stable")]
-        count = min(max(total // n_classes, _MAX_INNER_FOLDS), len(members))
-        chosen.append(members[np.linspace(0, len(members) - 1, count).round().astype(int)])
+        count = max(total // n_classes, _MAX_INNER_FOLDS)
+        chosen.append(members[spread(len(members), count)])
     return np.sort(np.concatenate(chosen))
 
 

@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from .._base import TakesOneImage
 from .._checks import check_choice, check_flag, check_integer, check_real, is_auto
 from .._input.images import Picture, as_picture
 from .._input.labels import as_labels
@@ -53,7 +54,7 @@ class _Fit(NamedTuple):
     is_noise: bool = False  # Whether it found nothing but noise to cut up.
 
 
-class TextureSegmenter(Stored, BaseEstimator):
+class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
     """Split an image into its phases or textures, with no labels or with a few scribbles.
 
     It finds the scale itself. Local patterns are first counted in windows, which are clustered

@@ -190,9 +190,8 @@ class NetworkFeatures(Descriptor):
 def _standardized(image: Picture, box: Box, moments: list[float]) -> tuple[np.ndarray, np.ndarray]:
     """Return a part's channels ``(C, h, w)``, zero where it has no data, and where it has."""
     mean, deviation = moments
-    grey = image.planes[:, *box]
-    channels = grey if image.rgb is None else np.moveaxis(image.rgb[box], 2, 0)
-    has_data = ~np.isnan(grey[0])
+    channels = image.channels[:, *box]
+    has_data = ~np.isnan(image.planes[0][box])
     standard = (np.where(has_data, channels.astype(float), mean) - mean) / (deviation or 1)
     return standard.clip(-20, 20).astype(np.float32), has_data
 

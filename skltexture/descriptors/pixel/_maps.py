@@ -12,6 +12,7 @@ import numpy as np
 from ..._columns import Role
 from ..._operators.borders import mirror
 from ..._operators.filters import gaussian, gaussian_derivatives
+from ..._operators.jet import invariants
 from ..._operators.jit import inline, kernel, summing_kernel
 from ..._operators.lattices import halve_planes
 
@@ -238,16 +239,11 @@ def _least(first: float, second: float, third: float) -> float:
 
 @summing_kernel
 def _invariants(jet: np.ndarray, shapes: np.ndarray) -> None:
-    dx, dy, dxx, dxy, dyy = jet[0], jet[1], jet[2], jet[3], jet[4]
     slope, valley, ridge = shapes[0], shapes[1], shapes[2]
     for x in range(len(slope)):
-        slope[x] = np.sqrt(dx[x] * dx[x] + dy[x] * dy[x])
-    for x in range(len(slope)):
-        blob = _HALF * (dxx[x] + dyy[x])
-        stretch = _HALF * (dxx[x] - dyy[x])
-        line = np.sqrt(stretch * stretch + dxy[x] * dxy[x])
-        valley[x] = blob + line
-        ridge[x] = blob - line
+        slope[x], valley[x], ridge[x], _ = invariants(jet, np.uint64(x))
+    for x in range(len(slope)):  # From the Laplacian and the curvature.
+        valley[x], ridge[x] = _HALF * (valley[x] + ridge[x]), _HALF * (valley[x] - ridge[x])
 
 
 @summing_kernel

@@ -7,7 +7,7 @@ from ..._input.units import black_level
 from ..._operators.color import has_color, opponent_colors
 from ..._operators.filters import gaussian
 from ..._operators.holes import bounding_box, fill_holes
-from ..._operators.jit import kernel, summing_kernel
+from ..._operators.jit import kernel
 from ..._operators.pyramid import counted_octaves, halve
 
 N_BINS = 9  # Per axis of chroma. Grey is in the middle.
@@ -75,25 +75,10 @@ def _counted(planes: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
 
 def _moments(pixels: np.ndarray) -> np.ndarray:
     """Return the log spreads of chroma, and correlations that fade as the spreads do."""
-    covariance = _covariance(pixels)
+    covariance = np.cov(pixels, bias=True)
     spreads = np.sqrt(covariance.diagonal().clip(0) + _FAINT**2)
     correlations = (covariance / spreads / spreads[:, None])[(1, 2, 2), (0, 0, 1)]
     return np.concatenate([np.log(spreads[:2] / _FAINT), correlations])
-
-
-@summing_kernel
-def _covariance(pixels: np.ndarray) -> np.ndarray:
-    """Return the lower triangle of the rows' covariance."""
-    n_rows, n_pixels = pixels.shape
-    covariance = np.zeros((n_rows, n_rows))
-    for row in range(n_rows):
-        for column in range(row + 1):
-            first = second = product = 0.0
-            for x in range(n_pixels):
-                a, b = np.float64(pixels[row, x]), np.float64(pixels[column, x])
-                first, second, product = first + a, second + b, product + a * b
-            covariance[row, column] = (product - first * second / n_pixels) / n_pixels
-    return covariance
 
 
 @kernel

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base import ImageEstimator
+from ..._base import ImageEstimator, LabelsPixels
 from ..._input.images import Picture
 from ..._input.labels import Labels, read_labels
 from ..._operators.tiling import Box
@@ -38,7 +38,7 @@ _WINDOW = 12
 _STRIDE = 4
 
 
-class PixelClassifier(ImageEstimator):
+class PixelClassifier(LabelsPixels, ImageEstimator):
     """Label every pixel of an image, after learning from scribbles or masks on a few others.
 
     Images are the samples, so `~sklearn.model_selection.cross_val_score` and

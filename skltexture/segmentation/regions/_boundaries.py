@@ -1,7 +1,6 @@
 """From a label per cell to a label per pixel."""
 
 import numpy as np
-from PIL import Image
 
 from ..._columns import Role
 from ..._description.branches import Layer
@@ -10,6 +9,7 @@ from ..._operators.filters import gaussian
 from ..._operators.gaussians import group_means
 from ..._operators.holes import fill_cells
 from ..._operators.jit import kernel
+from ..._operators.resampling import rescale
 from ._grid import Grid
 
 _STEPS_PER_CELL = 4
@@ -64,7 +64,7 @@ def _evidence(
 
 
 def _resize(plane: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    return np.asarray(Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR))
+    return rescale(plane, (shape[0] / plane.shape[0], shape[1] / plane.shape[1]))
 
 
 @kernel
