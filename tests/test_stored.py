@@ -14,6 +14,7 @@ from sklearn.base import BaseEstimator, clone
 
 import skltexture
 from skltexture import _stored
+from skltexture.datasets import make_mosaic
 from tests.stored.answers import answers
 
 FOLDER = Path(__file__).parent / "stored"
@@ -59,6 +60,17 @@ def test_a_stored_model_gives_its_answers(file):
     assert_answers_hold(pickle.loads(pickle.dumps(model)), file)
     if isinstance(model, BaseEstimator):
         assert repr(clone(model)) == repr(model)
+
+
+@pytest.mark.parametrize("file", sorted(FOLDER.glob("data_range/*")), ids=lambda file: file.stem)
+def test_fit_many_with_a_data_range_answers_as_a_new_fit_does(file):
+    """Format 1 divided by white twice, and is mended. Format 0 was right, and stays so."""
+    kinds = ["sand", "weave", "pebbles"]
+    images = [make_mosaic(3, textures=kinds, shape=(128, 128), random_state=n)[0] for n in (0, 1)]
+    old = joblib.load(file)
+    new = clone(old).fit_many(images)
+    assert len(np.unique(old.predict(images[0]))) == 3
+    assert skltexture.segmentation_accuracy(new.predict(images[0]), old.predict(images[0])) > 0.97
 
 
 def test_a_new_pickle_names_nothing_private(file):

@@ -325,7 +325,8 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         levels: Any = self.preparation_.levels
         brightness = abs(levels.typical) or 1
         noise = noise_images(*images.take([0]).map(form_of)[0], brightness)
-        noise_table = np.asarray(features.transform(as_stream(noise).but(n_jobs=images.n_jobs)))
+        noises = as_stream(noise).but(n_jobs=images.n_jobs, store=images.store)
+        noise_table = np.asarray(features.transform(noises))
         readings = functools.cache(lambda: np.array(images.map(read_cues)))
         columns = table_columns(features)
         return Training(

@@ -12,6 +12,7 @@ from .._operators.folds import assign_folds, held_out
 from .._operators.gaussians import Prototypes
 from .._operators.sampling import spread
 from .._operators.tiling import central_part
+from .._running.cache import Store
 from .._running.stream import Stream
 from .._stored import record
 from ._cues import CELLS_LEARNT, Evidence, fit_cells, gather_evidence, sample_tables
@@ -54,7 +55,7 @@ def learn(
     """Return a model, and each image's held-out peak and excess over the limits of a frame."""
     count = len(images)
     samples = images.map(functools.partial(_sample, describe, count))
-    changes = images.take([0]).map(functools.partial(_harmless_changes, sources))[0]
+    changes = images.take([0]).map(functools.partial(_harmless_changes, sources, images.store))[0]
 
     def fit(is_used: Iterable[bool]) -> tuple[list[Prototypes], Frames]:
         used = list(itertools.compress(samples, is_used))
@@ -100,10 +101,11 @@ def _sample(describe: Describe, n_images: int, picture: Picture) -> _Sample:
     return _Sample([tables for tables, _ in taken], [one for _, one in taken], n_cells, views)
 
 
-def _harmless_changes(sources: Sources, picture: Picture) -> np.ndarray:
+def _harmless_changes(sources: Sources, store: Store | None, picture: Picture) -> np.ndarray:
     part = central_part(picture, 192)
     parts = part, *altered_pictures(part)
-    first, *others = (next(views_of(one, Sources(sources.own))).signature.texture for one in parts)
+    views = (next(views_of(one, Sources(sources.own), store)) for one in parts)
+    first, *others = (view.signature.texture for view in views)
     return np.array(others) - first
 
 

@@ -5,6 +5,6 @@ from ._scoring import class_iou as class_iou
 from ._scoring import mean_iou as mean_iou
 from ._scoring import segmentation_accuracy as segmentation_accuracy
 from ._segmenter import TextureSegmenter as TextureSegmenter
-from ._zeng import window_histograms as window_histograms
+from ._windows import window_histograms as window_histograms
 from .pixels._classifier import PixelClassifier as PixelClassifier
 from .pixels._validation import cross_val_iou as cross_val_iou

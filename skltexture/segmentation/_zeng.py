@@ -3,69 +3,25 @@
 import functools
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from sklearn.utils import gen_batches
 
-from .._checks import check_integer
 from .._columns import Role
 from .._description.branches import Layer
-from .._input.labels import as_labels
-from .._input.limits import MAX_BINS
-from .._operators.counting import NOTHING_COUNTS, LabelMap, kernel_arrays
+from .._operators.counting import NOTHING_COUNTS, LabelMap
 from .._operators.jit import kernel, unmasked
 from .._operators.kmeans import kmeans, nearest_centers
-from .._operators.windows import Windows, centered_spans, pool
+from .._operators.windows import depth_of
 from .._stored import record
+from ._windows import SlidingWindows
 
-_MAX_OUTPUT = 2**31
 _N_SAMPLES = 4096
 _N_STARTS = 5
 _N_STEPS = 50
 _RUN = 512
-_STRIP_NUMBERS = 2**20
-
-
-def window_histograms(labels: Any, n_labels: int, window: int) -> np.ndarray:
-    """Count the labels in a square window around every pixel, at a cost that no size changes.
-
-    Parameters
-    ----------
-    labels : array of shape (H, W)
-        Integers from 0 to ``n_labels - 1``. Pixels that are -1 or masked are not counted.
-    n_labels : int
-        How many labels there can be, whether or not they occur.
-    window : int
-        The window's side. It starts ``window // 2`` pixels before its pixel, and is cut off at the
-        image's border.
-
-    Returns
-    -------
-    ndarray of shape (H, W, n_labels), float32
-        Histograms that sum to 1, and NaN where a window holds nothing to count.
-
-    Examples
-    --------
-    >>> from skltexture.segmentation import window_histograms
-    >>> window_histograms([[0, 0, 1, -1, -1]], n_labels=2, window=3)[0, :, 1].round(2)
-    array([0.  , 0.33, 0.5 , 1.  ,  nan], dtype=float32)
-    """
-    n_labels = check_integer("n_labels", n_labels, 1, MAX_BINS)
-    window = check_integer("window", window, 1)
-    labels = as_labels("labels", labels)
-    if labels.max() >= n_labels:
-        raise ValueError(
-            f"labels go up to {labels.max()}, but n_labels={n_labels}. "
-            f"Pass n_labels={int(labels.max()) + 1} or more."
-        )
-    if labels.size * n_labels > _MAX_OUTPUT:
-        raise ValueError(
-            f"{labels.size:,} histograms of {n_labels:,} bins are past the limit of "
-            f"{_MAX_OUTPUT:,} numbers. Cut the map into tiles, or use fewer labels."
-        )
-    histograms, counts = pool(LabelMap(labels, n_labels), _around_pixels(labels.shape, window))
-    histograms[counts == 0] = np.nan
-    return histograms
+_STRIP_NUMBERS = 2**17  # A strip of histograms stays in the second-level cache.
 
 
 @record
@@ -90,13 +46,13 @@ class WindowKMeans(NamedTuple):
         """Cluster a lattice of the pixels that have data."""
         step = max(math.isqrt(np.count_nonzero(has_data) // _N_SAMPLES), 1)
         lattice = slice(step // 2, None, step)
-        chosen = has_data[lattice, lattice]
-        if chosen.sum() < _N_SAMPLES // 2:  # The data is thin, and slips through the lattice.
-            lattice = slice(None)
-            chosen = has_data & (has_data.cumsum().reshape(has_data.shape) % step**2 == 1 % step**2)
-        windows = Windows(*(spans[lattice] for spans in _around_pixels(has_data.shape, window)))
-        strips = _histograms(layers, windows, sort)
-        points = np.hstack([values[:, chosen[rows].ravel()] for rows, values in strips])
+        chosen = np.zeros_like(has_data)
+        chosen[lattice, lattice] = has_data[lattice, lattice]
+        if np.count_nonzero(chosen) < _N_SAMPLES // 2:  # Thin data slips through the lattice.
+            chosen.flat[np.flatnonzero(has_data)[:: step**2]] = True
+        rows = np.flatnonzero(chosen.any(axis=1))
+        strips = _histograms(layers, window, rows, has_data.shape[1], sort)
+        points = np.hstack([values.compress(chosen[some].ravel(), 1) for some, values in strips])
         points = points[:, np.isfinite(points).all(axis=0)]
         if points.size == 0:
             raise ValueError(NOTHING_COUNTS)
@@ -110,39 +66,32 @@ class WindowKMeans(NamedTuple):
     def predict(self, layers: list[Layer], shape: tuple[int, ...]) -> np.ndarray:
         """Return each pixel's nearest centre, or -1 if its window counts nothing."""
         labels = np.empty(shape, np.int32)
-        for rows, values in _histograms(layers, _around_pixels(shape, self.window), self.sort):
+        every_row = np.arange(shape[0])
+        for rows, values in _histograms(layers, self.window, every_row, shape[1], self.sort):
             labels[rows] = nearest_centers(values, self.centers)[0].reshape(-1, shape[1])
         return labels
 
 
-def _around_pixels(shape: tuple[int, ...], window: int) -> Windows:
-    return Windows(*(centered_spans(length, min(window, 2 * length), 1, 0) for length in shape))
-
-
 def _histograms(
-    layers: list[Layer], windows: Windows, sort: bool
-) -> Iterator[tuple[slice, np.ndarray]]:
-    """Yield a few rows of windows at a time, and their histograms of shape (bins, windows)."""
-    maps = []
+    layers: list[Layer], window: int, rows: np.ndarray, width: int, sort: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield a few of the ascending rows at a time, and their histograms of shape (bins, pixels)."""
+    sliders = []
     for source, _, descriptor in layers:
         if not isinstance(source, LabelMap):
             raise ValueError(
                 f"method='kmeans' counts labels around every pixel, and {descriptor} makes none. "
                 "Pass it with method='merge'."
             )
-        maps.append(source._replace(labels=kernel_arrays(source)[0]))
-    ends = np.cumsum([one.n_labels for one in maps])
-    n_rows = max(_STRIP_NUMBERS // (ends[-1] * len(windows.columns)), 1)
-    for top in range(0, len(windows.rows), n_rows):
-        strip = Windows(windows.rows[top : top + n_rows], windows.columns)
-        values = np.empty((ends[-1], math.prod(strip.shape)), np.float32)
-        for source, layer, own in zip(maps, layers, np.split(values, ends[:-1]), strict=True):
-            histograms, counts = pool(source, strip)
-            own[...] = histograms.reshape(counts.size, -1).T
-            own[:, counts.ravel() == 0] = np.nan
+        sliders.append(SlidingWindows(source, window))
+    ends = np.cumsum([depth_of(layer.source) for layer in layers])
+    for batch in gen_batches(len(rows), max(_STRIP_NUMBERS // (ends[-1] * width), 1)):
+        values = np.empty((ends[-1], len(rows[batch]) * width), np.float32)
+        for slider, layer, own in zip(sliders, layers, np.split(values, ends[:-1]), strict=True):
+            slider.fill(rows[batch], own)
             if sort and layer.column.role is Role.RANKS:
                 _sort_columns(own, _sorting_network(len(own)))
-        yield slice(top, top + n_rows), values
+        yield rows[batch], values
 
 
 @functools.cache
