@@ -8,7 +8,7 @@ from sklearn.utils import Bunch
 
 from .._input.images import Picture
 from .._operators.counting import FeatureMap
-from .._operators.lattices import resample
+from .._operators.lattices import add_resampled
 from ._sources import STEP
 
 
@@ -28,7 +28,8 @@ class Scores(NamedTuple):
 
     def pixel_map(self) -> np.ndarray:
         """Return a score for each pixel, and NaN where it has no data."""
-        (pixels,) = resample(FeatureMap(self.grid[None], STEP), self.shape, 1).values
+        pixels = np.zeros(self.shape, np.float32)  # A view would be copied on its way out.
+        add_resampled(FeatureMap(self.grid[None], STEP), FeatureMap(pixels[None]))
         for row, packed in zip(pixels, () if self.holes is None else self.holes, strict=False):
             row[np.unpackbits(packed, count=len(row)).view(bool)] = np.nan
         return pixels

@@ -399,3 +399,9 @@ def test_the_plot_boxes_each_region(detector):
     assert_array_equal(scores.images[0].get_array(), detector.defect_maps([image])[0])
     assert not plot_defects(image)[0].patches
     pyplot.close("all")
+
+
+def test_a_lone_map_is_in_memory_once():
+    good = [make_texture("weave", (64, 64), random_state=seed) for seed in range(4)]
+    image = np.tile(good[0], (2, 2))
+    assert DefectDetector().fit(good).defect_maps([image]).base.shape == image.shape

@@ -21,12 +21,7 @@ from skltexture.segmentation import (
     segmentation_accuracy,
     window_histograms,
 )
-from skltexture.segmentation._zeng import (
-    _around_pixels,
-    _histograms,
-    _sort_columns,
-    _sorting_network,
-)
+from skltexture.segmentation._zeng import _histograms, _sort_columns, _sorting_network
 from skltexture.segmentation.regions._boundaries import pixel_labels
 from skltexture.segmentation.regions._grid import Grid
 from tests.plain import segmentation as plain
@@ -90,7 +85,7 @@ def test_weighted_and_sorted_windows(rng):
     weighted = plain.window_histograms(labels, 4, 6, weights)
     ranked = -np.sort(-plain.window_histograms(labels, 4, 6))
     expected = np.dstack([weighted, ranked]).reshape(-1, 8)
-    ((_, found),) = _histograms(layers, _around_pixels(labels.shape, 6), True)
+    ((_, found),) = _histograms(layers, 6, np.arange(25), 31, True)
     assert_allclose(found.T, expected, atol=1e-6)
 
 
