@@ -40,9 +40,8 @@ class PixelFeatures(Descriptor):
     their coherence and direction. Colour adds two opponent channels. A stack adds each band's
     texture, and how the bands correlate.
 
-    `fit` notes which kinds of small block the training images hold. Another image gets the gain
-    and offset that lay its blocks on those, in whatever shares, so a crop of one phase stays that
-    phase.
+    Brightness and contrast are adjusted to match the training images. The match compares small
+    patches, so it does not depend on how much of each phase there is.
 
     Parameters
     ----------
