@@ -100,3 +100,12 @@ def test_the_cache_keeps_features_between_fits(job, descriptor, method, tmp_path
     assert_array_equal(job(memory=tmp_path, n_jobs=2), expected)
     monkeypatch.setattr(descriptor, method, lambda *_: pytest.fail("It was described again."))
     assert_array_equal(job(memory=tmp_path), expected)
+
+
+def test_each_estimator_says_what_it_leaves_out():
+    fitted = [
+        sk.TextureClassifier(views=[], leave_out=["marks"]).fit(TILES[:6], KINDS * 2),
+        sk.PixelClassifier(leave_out=["marks"]).fit([MOSAIC], [SCRIBBLES]),
+        sk.TextureSegmenter(3, leave_out=["marks"]).fit(MOSAIC),
+    ]
+    assert [list(model.leave_out_) for model in fitted] == [["marks"]] * 3

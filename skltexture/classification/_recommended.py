@@ -129,8 +129,10 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     ridge_ : KernelRidgeClassifier
         The fitted steps, in the order in which they are applied.
     network_ : NetworkFeatures or None
+    leave_out_ : tuple of str
+        What is left out of every image.
     preparation_ : named tuple
-        What is left out of every image, and the training images' grey levels.
+        The same, and the training images' grey levels.
     ensemble_ : named tuple
         The scaler and the ridge of the features and of any network, the cues' statistics, and the
         examples that `score_samples` compares with.
@@ -281,6 +283,11 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def ridge_(self) -> KernelRidgeClassifier:
         """The ridge on ``features_``."""
         return self.ensemble_.members[0].ridge
+
+    @property
+    def leave_out_(self) -> tuple[str, ...]:
+        """What is left out."""
+        return self.preparation_.leave_out
 
     @property
     def offset_(self) -> float:

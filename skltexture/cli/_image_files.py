@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image, PngImagePlugin
 
 from .._input.files import SUFFIXES
-from ._replacing import STAMP, is_ours
+from ._replacing import STAMP, is_ours, stamp_for
 
 _ENDINGS = ("_labels", "_overlay", "_probabilities", "_defects", "_left_out")
 
@@ -40,10 +40,11 @@ def write_image(pixels: np.ndarray, path: Path, palette: np.ndarray | None = Non
     image = Image.fromarray(pixels)
     if palette is not None:
         image.putpalette(palette.tobytes())
+    stamp = stamp_for(pixels)
     notes = PngImagePlugin.PngInfo()
-    notes.add_text("Software", STAMP)
+    notes.add_text("Software", stamp)
     # Pictures take several times as long at the usual level, and hardly shrink.
-    image.save(path, pnginfo=notes, software=STAMP, compress_level=1 if pixels.ndim > 2 else 6)
+    image.save(path, pnginfo=notes, software=stamp, compress_level=1 if pixels.ndim > 2 else 6)
 
 
 def write_labels(labels: np.ndarray, classes: np.ndarray, colors: Any, path: Path) -> None:

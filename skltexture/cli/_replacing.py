@@ -2,10 +2,14 @@
 
 import argparse
 import os
+import re
 import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from PIL import Image
 
 from .._input.files import SUFFIXES
 
@@ -47,10 +51,19 @@ def check_outputs(
         if Path(file).exists() and _identity(file) in existing:
             raise ValueError(f"Writing {existing[_identity(file)]} would replace the input {file}.")
     for path in paths.values():
-        if os.path.lexists(path) and path != options.output and not is_ours(path):
+        if not os.path.lexists(path) or path == options.output:
+            continue
+        if not is_ours(path):
             raise ValueError(
                 f"{path} exists, and skltexture did not write it. Move it, or write elsewhere."
             )
+        if _is_edited(path):
+            raise ValueError(f"{path} has been edited. Move it, or write elsewhere.")
+
+
+def stamp_for(pixels: np.ndarray) -> str:
+    """Return an image's stamp. Editors may keep it, so it ends in a checksum of the pixels."""
+    return f"{STAMP} {zlib.crc32(np.ascontiguousarray(pixels).data):08x}"
 
 
 def is_ours(file: Path) -> bool:
@@ -64,6 +77,14 @@ def is_ours(file: Path) -> bool:
         return False
     is_table = head.decode("utf-8-sig", "replace").startswith(",".join(DEFECT_COLUMNS) + "\n")
     return is_table or STAMP.encode() in head
+
+
+def _is_edited(file: Path) -> bool:
+    found = re.search(rf"{STAMP} [0-9a-f]{{8}}".encode(), file.read_bytes())
+    if found is None:
+        return False
+    with Image.open(file) as image:
+        return found[0].decode() != stamp_for(np.asarray(image))
 
 
 def _check_name(path: Path, suffixes: Sequence[str]) -> None:

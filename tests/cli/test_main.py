@@ -1,3 +1,4 @@
+import argparse
 import os
 import signal
 import subprocess
@@ -7,9 +8,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
+from PIL import Image, PngImagePlugin
 
 from skltexture.cli import _outputs
-from skltexture.cli._replacing import is_ours
+from skltexture.cli._image_files import write_labels
+from skltexture.cli._replacing import check_outputs, is_ours
 
 COMMANDS = [
     "evaluate",
@@ -210,6 +213,31 @@ def test_no_file_of_the_users_is_replaced(skltexture, folder, mine, arguments):
     status, _, err = skltexture(*arguments.split())
     assert status == 1 and f"{mine} exists, and skltexture did not write it" in err
     assert snapshot() == before
+
+
+@pytest.mark.parametrize("option", [[], ["--overlay"]])
+def test_an_output_that_was_corrected_is_the_users(skltexture, folder, option):
+    arguments = "segment", IMAGE, "-n", 2, "-o", "out", *option
+    assert skltexture(*arguments).status == skltexture(*arguments).status == 0
+    (file,) = Path("out").iterdir()
+    with Image.open(file) as image:
+        notes = PngImagePlugin.PngInfo()  # Some editors keep a file's metadata.
+        notes.add_text("Software", image.info["Software"])
+        image.paste(0, (0, 0, 64, 40))
+        image.paste(1, (0, 0, 9, 9))
+        image.save(file, pnginfo=notes)
+    before = snapshot()
+    assert "has been edited" in skltexture(*arguments).err and snapshot() == before
+
+
+@pytest.mark.parametrize("classes", [[0, 1], [0, 255], [0, 300]])
+@pytest.mark.parametrize("name", ["labels.png", "labels.tif"])
+def test_every_kind_of_label_image_is_known_as_unedited(tmp_path, classes, name):
+    colors = np.uint8([[255, 0, 0], [0, 0, 255]]) if classes[1] == 1 else None
+    write_labels(np.array([[*classes, -1]]), np.array(classes), colors, tmp_path / name)
+    options = argparse.Namespace(save=None, output=None, defects=None, plot=None)
+    check_outputs(options, [], [tmp_path / name], [])
+    assert is_ours(tmp_path / name)
 
 
 def test_two_spellings_of_one_output_are_refused(skltexture, folder):
