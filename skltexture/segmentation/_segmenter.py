@@ -441,6 +441,8 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         """Turn each pixel's center, or -1, into its label."""
         if picture.has_holes:
             centers[np.isnan(picture.planes[0])] = -1
+        if np.array_equal(self.center_labels_, range(len(self.center_labels_))):
+            return centers
         return np.append(self.center_labels_, np.int32(-1))[centers]
 
 
