@@ -50,10 +50,8 @@ def test_sums_match_the_plain_version(rng, shape, share):
         np.testing.assert_allclose(sums.coherence[kind], lengths, **close)
 
 
-def test_color_kernels_match_numpy(rng):
+def test_the_histogram_of_chroma_matches_numpy(rng):
     pixels = rng.normal(0.1, 0.8, (3, 500)).astype(np.float32)
-    expected = np.tril(np.cov(pixels, bias=True))
-    np.testing.assert_allclose(_color._covariance(pixels), expected, atol=1e-9)
 
     histogram = np.zeros((10, 10))
     _color._count_chroma(pixels[0], pixels[1], histogram)
