@@ -52,7 +52,6 @@ def test_sums_match_the_plain_version(rng, shape, share):
 
 def test_the_histogram_of_chroma_matches_numpy(rng):
     pixels = rng.normal(0.1, 0.8, (3, 500)).astype(np.float32)
-
     histogram = np.zeros((10, 10))
     _color._count_chroma(pixels[0], pixels[1], histogram)
     positions = (4 + 3.5 * pixels[:2] / np.sqrt(np.hypot(*pixels[:2]) + 0.02)).clip(0, 8)

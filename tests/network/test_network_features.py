@@ -59,7 +59,7 @@ def test_the_grid_is_timms_own_layer(features):
     with torch.no_grad():
         _, layers = module.forward_intermediates(batch, [3 if options == {} else 8], norm=True)
     local = LocalFeatures(features, window=224, stride=224).fit([image])
-    ((_, source),) = local._whole_maps(as_picture(image))
+    ((source, *_),) = local._describe_whole(as_picture(image)).layers()
     assert_allclose(source.values, layers[0][0].numpy(), atol=5e-3)
     assert local.transform([image]).shape == (1, 1, 1, len(local.get_feature_names_out()))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from skltexture import PixelClassifier
+from skltexture import LocalFeatures, NetworkFeatures, PixelClassifier
 from skltexture.datasets import make_mosaic
 
 pytestmark = pytest.mark.network
@@ -27,3 +27,13 @@ def test_a_network_joins_the_features(every):
     stored = pickle.dumps(joined)
     assert len(stored) < 10**6
     assert_array_equal(pickle.loads(stored).predict_proba([other]), shares)
+
+
+def test_a_network_joins_local_features_and_is_cached(tmp_path, monkeypatch):
+    image, truth = make_mosaic(2, textures=["sand", "pebbles"], shape=(128, 128))
+    features = LocalFeatures("lbp8", window=16, statistics="image")
+    model = PixelClassifier(features, unlabeled=-1, network="resnet18.a1_in1k", memory=tmp_path)
+    shares = model.fit([image], [truth]).predict_proba([image])
+    assert model.features_.window_ == 16 and model.score([image], [truth]) > 0.85
+    monkeypatch.setattr(NetworkFeatures, "_maps", None)
+    assert_array_equal(model.fit([image], [truth]).predict_proba([image]), shares)
