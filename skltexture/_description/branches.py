@@ -16,7 +16,7 @@ from .._operators.windows import Map, WindowFunction, Windows, depth_of, pool
 from .._prepare.exposure import Exposure, expose
 from .._prepare.wild_pixels import tame_picture
 from .._running.cache import Store
-from .._running.keys import picture_key, step_key
+from .._running.keys import step_key
 
 MAX_WINDOW_BINS = 2**14
 
@@ -39,17 +39,23 @@ class Branch:
     """One fitted chain at work on one image. Nothing is computed until it is asked for.
 
     The steps before the descriptor run on the whole image, since BEMD is not local. ``gain`` takes
-    the image to the units of the ``known`` statistics.
+    the image to the units of the ``known`` statistics. A ``store`` needs the image's key.
     """
 
     def __init__(
-        self, chain: list[Any], image: Picture, gain: float, known: Any, store: Store | None
+        self,
+        chain: list[Any],
+        image: Picture,
+        gain: float,
+        known: Any,
+        store: Store | None,
+        image_key: str | None,
     ) -> None:
         *self._steps, self.descriptor = chain
         self._image = image
         self._gain = gain
         self._store = store
-        self._key = store and step_key(picture_key(image), [chain, gain, known])
+        self._key = store and step_key(image_key, [chain, gain, known])
         self._picture: Picture | None = None
         self._whole_maps: list[tuple[int, Map]] | None = None
         self.is_tiled = False  # If not, statistics are measured on the way.
@@ -108,7 +114,7 @@ class Branch:
         With ``keep_maps``, a descriptor's own feature maps come as they are.
         """
         compute = functools.partial(self._pool, outer, windows, stride, keep_maps)
-        key = self._key and step_key(self._key, [repr(outer), *windows, stride, keep_maps])
+        key = self._key and step_key(self._key, [outer, *windows, stride, keep_maps])
         return _through_cache(self._store, key, compute) if self._store and key else compute()
 
     def _pool(self, outer: Box, windows: Windows, stride: int, keep_maps: bool) -> list[FeatureMap]:

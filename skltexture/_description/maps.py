@@ -1,6 +1,5 @@
 """The features of every pixel of a tile, as maps that each keep their own resolution."""
 
-import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from .._operators.counting import FeatureMap
 from .._operators.gaussians import Linear
 from .._operators.holes import fill_cells, has_nan
 from .._operators.lattices import add_resampled, lattice_shape, resample, values_at
+from .._operators.windows import feature_slices
 
 _STRIP_NUMBERS = 2**18  # The scores of a strip of rows stay in the second-level cache.
 
@@ -29,7 +29,7 @@ class FeatureMaps(NamedTuple):
 
     def of_role(self, role: Role) -> list[np.ndarray]:
         """Return the values ``(d, h, w)`` of the maps that have a role."""
-        pairs = zip(self.maps, self._spans(), strict=True)
+        pairs = zip(self.maps, feature_slices(self.maps), strict=True)
         return [one.values for one, span in pairs if self.columns[span.start].role is role]
 
     def at(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
@@ -44,7 +44,7 @@ class FeatureMaps(NamedTuple):
         coarse = FeatureMap(model.bias[:, None, None], max(self.shape))
         fine = []
         fine_weights = []
-        pairs = zip(self.maps, self._spans(), strict=True)
+        pairs = zip(self.maps, feature_slices(self.maps), strict=True)
         for one, span in sorted(pairs, key=lambda pair: -pair[0].step):
             weights = model.weights[span]
             if weights.any() and one.step <= step:
@@ -82,7 +82,7 @@ class FeatureMaps(NamedTuple):
     def clipped(self, limits: np.ndarray, above_step: int) -> "FeatureMaps":
         """Hold the features of the maps that are coarser than a step to ``(2, d)`` limits."""
         maps = self.maps.copy()
-        for index, (one, span) in enumerate(zip(maps, self._spans(), strict=True)):
+        for index, (one, span) in enumerate(zip(maps, feature_slices(self.maps), strict=True)):
             if one.step > above_step:
                 maps[index] = one._replace(values=one.values.clip(*limits[:, span, None, None]))
         return self._replace(maps=maps)
@@ -90,11 +90,6 @@ class FeatureMaps(NamedTuple):
     def filled(self) -> "FeatureMaps":
         """Give each sample without data, in place, the features of the nearest that has some."""
         return self._replace(maps=[one._replace(values=_filled(one.values)) for one in self.maps])
-
-    def _spans(self) -> Iterator[slice]:
-        """Yield where each map's features lie among all."""
-        ends = itertools.accumulate((len(one.values) for one in self.maps), initial=0)
-        return itertools.starmap(slice, itertools.pairwise(ends))
 
 
 def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """Pooling what a descriptor says of each pixel in a grid of windows."""
 
+import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -52,6 +53,12 @@ def depth_of(source: Map) -> int:
     if isinstance(source, FeatureMap):
         return len(source.values)
     return source.n_labels if isinstance(source, LabelMap) else source.depth
+
+
+def feature_slices(maps: Iterable[Map]) -> list[slice]:
+    """Return where each map's numbers lie among those of all."""
+    ends = itertools.accumulate(map(depth_of, maps), initial=0)
+    return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
 def automatic_window(plane: np.ndarray) -> int:

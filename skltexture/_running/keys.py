@@ -79,7 +79,7 @@ def _parts(value: Any) -> list[Any]:
     if kind is dict:
         return list(value.items())
     if version := vars(kind).get("cache_version"):  # A subclass must declare its own.
-        return [version, _own_state(value)]
+        return [version, own_state(value)]
     if not kind.__module__.startswith(("builtins", "skltexture.", "sklearn.")):
         raise _UnknownCode
     if hasattr(value, "_cache_state"):
@@ -88,11 +88,12 @@ def _parts(value: Any) -> list[Any]:
     elif isinstance(value, list | tuple):
         return list(value)
     elif isinstance(value, BaseEstimator):  # Such as a Pipeline among a step's features.
-        return _own_state(value)
+        return own_state(value)
     raise _UnknownCode
 
 
-def _own_state(step: Any) -> list[tuple[str, Any]]:
+def own_state(step: Any) -> list[tuple[str, Any]]:
+    """Return a step's attributes, except those that only change how it is run."""
     return sorted(item for item in vars(step).items() if item[0] not in RUN_PARAMETERS)
 
 

@@ -75,7 +75,7 @@ _BIT_DEPTHS = math.log(256)
 
 def read_cues(picture: Picture) -> np.ndarray:
     """Return the log brightness, and the mean of edges at two and at four times their angles."""
-    plane = picture.planes.mean(axis=0)
+    plane = picture.grey
     brightness = math.log(max(moments(plane)[0] - black_level(plane), 1e-30))
     across, down = gaussian_derivatives(halve(standardize(plane)), 1.0, 3)[:2]
     gradients = (across + 1j * down)[counted_pixels(plane[::2, ::2] == plane[::2, ::2])]

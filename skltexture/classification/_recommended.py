@@ -406,7 +406,7 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def _judge_images(self, surfaces: Stream) -> tuple[np.ndarray, np.ndarray]:
         steps = [self.features_] if self.network_ is None else [self.features_, self.network_]
         tables = [np.asarray(step.transform(surfaces), dtype=np.float64) for step in steps]
-        return self._judge(tables, lambda: np.array(surfaces.map(read_cues)))
+        return self._judge(tables, functools.cache(lambda: np.array(surfaces.map(read_cues))))
 
     def _judge(
         self, tables: list[np.ndarray], read: Callable[[], np.ndarray]

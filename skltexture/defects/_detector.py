@@ -267,7 +267,7 @@ class DefectDetector(OutlierMixin, ImageEstimator):
         regions = scores.regions(self.threshold_, 0 if scores.reason else min_area)
         return Bunch(
             is_good=not regions,
-            score=float(scores.grid.max()),
+            score=_worst_score(scores),
             reason=scores.reason,
             regions=regions,
             map=scores if maps else None,

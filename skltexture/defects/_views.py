@@ -82,10 +82,8 @@ def views_of(picture: Picture, sources: Sources, store: Store | None = None) -> 
         if sources.given is None:
             tables, cues = _own_texture(maps)
         else:
-            tables, cues = (
-                _given_texture(root_grid(sources.given, part, store), sources.projection),
-                [],
-            )
+            tables = _given_texture(root_grid(sources.given, part, store), sources.projection)
+            cues = []
         is_inspected |= bool(tables[0].counted.any())
         if sources.network is not None:
             tables.append(Table.of(unit_grid(sources.network, part, store), 0, 0, Role.NETWORK))

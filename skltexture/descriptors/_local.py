@@ -24,6 +24,7 @@ from .._operators.tiling import Box, Tile
 from .._operators.windows import automatic_window
 from .._prepare.units import check_units, grey_level
 from .._running.cache import Store, open_store
+from .._running.keys import picture_key
 from .._running.stream import Stream, start_stream
 from .._running.workers import worker_count
 from ._choices import list_chains
@@ -219,11 +220,12 @@ class LocalFeatures(ImageTransformer):
         return self.statistics == "fit" and any(map(uses_statistics, self.features_))
 
     def _branches(self, picture: Picture, store: Store | None = None) -> list[Branch]:
+        key = picture_key(picture) if store else None
         if self.statistics == "image":
-            return [Branch(chain, picture, 1, None, store) for chain in self.features_]
+            return [Branch(chain, picture, 1, None, store, key) for chain in self.features_]
         gain = self.white_ / white_level(picture, self.data_range)
         pairs = zip(self.features_, self.statistics_, strict=True)
-        return [Branch(chain, picture, gain, known, store) for chain, known in pairs]
+        return [Branch(chain, picture, gain, known, store, key) for chain, known in pairs]
 
     def _describe(
         self, picture: Picture, store: Store | None = None, margin: int = 0, side: int | None = None

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
 from .._base import ImageTransformer
-from .._running.keys import RUN_PARAMETERS
+from .._running.keys import own_state
 from ..pipeline import Batched, ImagePipeline
 
 _METHODS = {"fit", "transform", "fit_transform"}
@@ -73,7 +73,7 @@ def step_identity(step: Any) -> tuple[Any, Hashable]:
     if isinstance(step, ImageTransformer) and _is_ours(type(step)):
         state = step._cache_state()
     else:
-        state = {name: value for name, value in vars(step).items() if name not in RUN_PARAMETERS}
+        state = dict(own_state(step))
     return type(step), id(step) if state is None else _digest(state)
 
 

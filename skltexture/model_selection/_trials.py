@@ -157,9 +157,8 @@ class Trials:
     def _score_by_sums(
         self, jobs: list[Job], tests: list[Test], n_jobs: int | None, bar: Any
     ) -> None:
-        labels = ChiSquareNN().fit(
-            np.zeros((len(self.y), 1)), self.y
-        )  # It checks and numbers them.
+        # It checks the labels and numbers them.
+        labels = ChiSquareNN().fit(np.zeros((len(self.y), 1)), self.y)
         most = max(job.tail[0].n_neighbors for job in jobs) * max(len(t.tested) for t in tests)
         for some_jobs in _batches(jobs, _MAX_NEIGHBORS // most):
             tables = {

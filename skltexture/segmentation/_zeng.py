@@ -13,7 +13,7 @@ from .._description.branches import Layer
 from .._operators.counting import NOTHING_COUNTS, LabelMap
 from .._operators.jit import kernel, unmasked
 from .._operators.kmeans import kmeans, nearest_centers
-from .._operators.windows import depth_of
+from .._operators.windows import feature_slices
 from .._stored import record
 from ._windows import SlidingWindows
 
@@ -84,10 +84,12 @@ def _histograms(
                 "Pass it with method='merge'."
             )
         sliders.append(SlidingWindows(source, window))
-    ends = np.cumsum([depth_of(layer.source) for layer in layers])
-    for batch in gen_batches(len(rows), max(_STRIP_NUMBERS // (ends[-1] * width), 1)):
-        values = np.empty((ends[-1], len(rows[batch]) * width), np.float32)
-        for slider, layer, own in zip(sliders, layers, np.split(values, ends[:-1]), strict=True):
+    spans = feature_slices(layer.source for layer in layers)
+    depth = spans[-1].stop
+    for batch in gen_batches(len(rows), max(_STRIP_NUMBERS // (depth * width), 1)):
+        values = np.empty((depth, len(rows[batch]) * width), np.float32)
+        for slider, layer, span in zip(sliders, layers, spans, strict=True):
+            own = values[span]
             slider.fill(rows[batch], own)
             if sort and layer.column.role is Role.RANKS:
                 _sort_columns(own, _sorting_network(len(own)))

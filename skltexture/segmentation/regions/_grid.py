@@ -1,6 +1,5 @@
 """A grid of small cells over an image, and each cell's histograms."""
 
-import itertools
 import math
 from typing import Self
 
@@ -16,6 +15,7 @@ from ..._operators.windows import (
     Windows,
     automatic_window,
     depth_of,
+    feature_slices,
     label_sums,
     pool,
 )
@@ -102,7 +102,8 @@ def cell_features(
     depth = sum(depths) if projection is None else projection.shape[1]
     features = np.zeros((*grid.shape, depth), np.float32)
     measured = np.ones(grid.shape, bool)
-    for layer, span in zip(layers, _spans(layers), strict=True):
+    spans = feature_slices(layer.source for layer in layers)
+    for layer, span in zip(layers, spans, strict=True):
         values, counts = grid.describe(layer)
         typical = np.median(counts[counts > 0]) if counts.any() else 1
         measured &= counts >= _MIN_COVER * typical
@@ -122,7 +123,8 @@ def fit_projection(features: np.ndarray, measured: np.ndarray, layers: list[Laye
     that each map varies about as much as the square roots of a histogram do.
     """
     gains = np.ones(features.shape[2], np.float32)
-    for layer, span in zip(layers, _spans(layers), strict=True):
+    spans = feature_slices(layer.source for layer in layers)
+    for layer, span in zip(layers, spans, strict=True):
         if not isinstance(layer.source, LabelMap):
             values = features[measured, span]
             spreads = values.std(axis=0) + 1e-3 * abs(values).mean(axis=0) + 1e-12
@@ -134,12 +136,6 @@ def fit_projection(features: np.ndarray, measured: np.ndarray, layers: list[Laye
     chosen = measured[::2, ::2][: blocks.shape[0], : blocks.shape[1]]
     windows = smooth(blocks, 0.7)[chosen] if np.count_nonzero(chosen) > 1 else scaled[measured]
     return gains[:, None] * leading_axes(windows, _N_COMPONENTS).T
-
-
-def _spans(layers: list[Layer]) -> list[slice]:
-    """Return where each layer lies among a cell's features."""
-    ends = itertools.accumulate((depth_of(layer.source) for layer in layers), initial=0)
-    return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
 def smooth(cells: np.ndarray, sigma: float) -> np.ndarray:
