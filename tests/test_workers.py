@@ -7,6 +7,7 @@ import warnings
 import joblib
 import numpy as np
 import pytest
+import sklearn
 from PIL import Image
 
 from skltexture import VarianceLBPHistogram
@@ -131,3 +132,15 @@ def test_each_image_gets_its_own_further_arguments(n_jobs):
     images = numbered(9).but(n_jobs=n_jobs)
     pairs = images.map(lambda picture, letter: (number_of(picture), letter), "abcdefghi")
     assert pairs == list(enumerate("abcdefghi"))
+
+
+def test_threads_leave_the_warning_filters_alone():
+    filters = warnings.filters
+    assert all(numbered(8).map(lambda picture: warnings.filters is filters))
+
+
+@pytest.mark.parametrize("backend", ["threading", "loky"])
+def test_workers_get_scikit_learns_settings(backend):
+    with joblib.parallel_config(backend), sklearn.config_context(working_memory=77):
+        found = numbered(4).map(lambda picture: sklearn.get_config()["working_memory"])
+    assert found == [77] * 4

@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any, TypeVar
 
+from joblib import Parallel, delayed
 from joblib.parallel import BACKENDS, get_active_backend
-from sklearn.utils.parallel import Parallel, delayed
+from sklearn import config_context, get_config
 
 Result = TypeVar("Result")
 
@@ -44,7 +45,9 @@ def in_order(
     No thread is at work after the block. joblib would leave them running after an error or
     Ctrl-C, and one that is in SciPy's FFT when Python exits aborts the process.
     """
-    with contextlib.closing(_Run()) as run:
+    with contextlib.closing(_Run(get_config())) as run:
+        # scikit-learn's Parallel empties and refills the warning filters around each task. Threads
+        # share those, so warnings would be lost or shown by chance, and the user's filters dropped.
         parallel = Parallel(worker_count(n_jobs), backend=_backend(), return_as="generator")
         outcomes = parallel(delayed(run.attempt)(function, *task) for task in tasks)
         try:
@@ -60,15 +63,16 @@ def stop_if_cancelled() -> None:
 
 
 class _Run:
-    """Knows which threads are on a task."""
+    """Knows which threads are on a task, and gives them the caller's scikit-learn settings."""
 
-    def __init__(self) -> None:
+    def __init__(self, config: dict[str, Any]) -> None:
+        self.config = config
         self.is_over = False
         self._busy: set[int] = set()
         self._change = threading.Condition()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Run, ()  # Other processes are joblib's to stop.
+        return _Run, (self.config,)  # Other processes are joblib's to stop.
 
     def attempt(self, function: Callable[..., Result], *arguments: Any) -> Result | Exception:
         """Return an error about input, since of raised ones joblib reports the soonest."""
@@ -76,7 +80,8 @@ class _Run:
         self._busy.add(threading.get_ident())
         try:
             stop_if_cancelled()
-            return function(*arguments)
+            with config_context(**self.config):
+                return function(*arguments)
         except BAD_INPUT as error:
             return error
         finally:
