@@ -30,6 +30,22 @@ class ImageEstimator(Stored, BaseEstimator):
         return tags
 
 
+class JoinsNetwork(ImageEstimator):
+    """One with a ``network`` parameter, which can be pointed at its weights after the fit."""
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. After a fit, ``network`` also says where the fitted weights are now."""
+        super().set_params(**params)
+        is_asked = params.get("network") and self.__sklearn_is_fitted__()
+        if is_asked and (fitted := self._fitted_network()) is not None:
+            fitted._point_at(params["network"])
+        return self
+
+    def _fitted_network(self) -> Any:
+        """Return the `NetworkFeatures` that ``network`` gave in the fit, or None."""
+        raise NotImplementedError
+
+
 class LabelsPixels:
     """Marks an estimator whose targets and answers are label images."""
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from .._checks import is_integer, is_sequence
 from .images import as_array, file_of, is_path
-from .listing import pair_files
 from .marks import GREY_STEP, Marks, parse_color, read_marks, unpack
+from .pairing import pair_files
 from .shapes import frame_of, has_channels
 
 _VALUES_LISTED = 6

@@ -11,7 +11,7 @@ from sklearn.pipeline import make_union
 from sklearn.utils import Bunch, assert_all_finite, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import ImageEstimator
+from .._base import JoinsNetwork
 from .._checks import check_integer, is_sequence
 from .._columns import Role
 from .._operators.sampling import sample_evenly
@@ -72,7 +72,7 @@ def _default_steps() -> dict[str, Any]:
     return {"features": TextureFeatures("auto"), "ridge": KernelRidgeClassifier()}
 
 
-class TextureClassifier(ClassifierMixin, ImageEstimator):
+class TextureClassifier(ClassifierMixin, JoinsNetwork):
     """The recommended classifier, from images to labels.
 
     It needs no tuning and no pretrained weights, and works from one image per class. Images may be
@@ -293,6 +293,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
     def offset_(self) -> float:
         """The `score_samples` under which an image is unfamiliar."""
         return self.ensemble_.familiarity.offset
+
+    def _fitted_network(self) -> NetworkFeatures | None:
+        return self.network_
 
     def _step(self, name: str) -> Any:
         step = getattr(self, name)

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._input.files import FORMAT_NAMES
-from .._input.listing import find_images, pair_files
+from .._input.listing import find_images
 from .._input.masks import MaskedImage, with_masks
+from .._input.pairing import pair_files
 from .._running.stream import Stream
 from ..datasets import load_folder
 from ._bad_files import BadFiles

@@ -10,8 +10,9 @@ from sklearn.utils import Bunch
 
 from .._input.files import FORMAT_NAMES
 from .._input.images import is_path
-from .._input.listing import find_images, pair_files, plain_name
+from .._input.listing import find_images, plain_name
 from .._input.masks import with_masks
+from .._input.pairing import pair_files
 
 _SPLITS = {"train", "val", "valid", "validation", "test"}
 _TRUTH = "ground_truth"

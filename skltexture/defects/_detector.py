@@ -10,7 +10,7 @@ from sklearn.base import OutlierMixin
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import ImageEstimator
+from .._base import JoinsNetwork
 from .._checks import check_flag, check_real
 from .._input.images import Picture
 from .._operators.holes import bounding_box
@@ -20,7 +20,7 @@ from .._operators.tiling import crop
 from .._prepare.preparation import Preparation
 from .._running.cache import Store
 from .._running.stream import Stream, as_stream, gather_images, start_stream
-from ..descriptors import DefectFeatures
+from ..descriptors import DefectFeatures, NetworkFeatures
 from ._cues import gather_evidence
 from ._learning import learn
 from ._results import Scores
@@ -33,7 +33,7 @@ _IMAGES_LEARNT = 32  # Further images only set the threshold.
 _FEWEST_IMAGES = 4
 
 
-class DefectDetector(OutlierMixin, ImageEstimator):
+class DefectDetector(OutlierMixin, JoinsNetwork):
     """Find defects in images of a surface, after seeing only a few good ones.
 
     Every pixel gets a score for how unlike the good images its surroundings are, in texture, fine
@@ -205,6 +205,13 @@ class DefectDetector(OutlierMixin, ImageEstimator):
     def offset_(self) -> float:
         """Minus the threshold."""
         return -self.threshold_
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "threshold_")
+
+    def _fitted_network(self) -> NetworkFeatures | None:
+        local = self.sources_.network
+        return None if local is None else local.features_[0][-1]
 
     def _learn(self, images: Stream) -> np.ndarray:
         """Fit to all these images, and return their held-out scores."""

@@ -117,6 +117,10 @@ class NetworkFeatures(Descriptor):
         load_network(features.model)
         return features
 
+    def _point_at(self, network: Any) -> None:
+        """Take the fitted weights from where an estimator's ``network`` says that they are."""
+        self.model = getattr(self._from_parameter(network), "model", self.model)
+
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by their part and their channel."""
         network = self._network()

@@ -9,7 +9,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base import ImageEstimator, LabelsPixels
+from ..._base import JoinsNetwork, LabelsPixels
 from ..._input.images import Picture
 from ..._input.labels import Labels, read_labels
 from ..._operators.tiling import Box
@@ -38,7 +38,7 @@ _WINDOW = 12
 _STRIDE = 4
 
 
-class PixelClassifier(LabelsPixels, ImageEstimator):
+class PixelClassifier(LabelsPixels, JoinsNetwork):
     """Label every pixel of an image, after learning from scribbles or masks on a few others.
 
     Images are the samples, so `~sklearn.model_selection.cross_val_score` and
@@ -247,6 +247,10 @@ class PixelClassifier(LabelsPixels, ImageEstimator):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
+
+    def _fitted_network(self) -> NetworkFeatures | None:
+        last = self.features_.features_[-1][-1]
+        return last if isinstance(last, NetworkFeatures) else None
 
     def _marks(self, picture: Picture, labels: Labels) -> np.ndarray:
         """Return each pixel's position in ``classes_``, and -1 if it has no label or no data."""
