@@ -324,6 +324,11 @@ def _detector_from_1(state: State) -> None:
     )
 
 
+def _network_from_1(state: State) -> None:
+    """It knew its weights by their checksum alone."""
+    state.update(probe_=None, revision_=None)
+
+
 # From each format to the next. By public name: an attribute that says it is fitted, and its step.
 _MIGRATIONS: list[dict[str, tuple[str, Callable[[State], None]]]] = [
     {
@@ -335,5 +340,6 @@ _MIGRATIONS: list[dict[str, tuple[str, Callable[[State], None]]]] = [
         "TextureClassifier": ("familiarity_", _classifier_from_1),
         "PixelClassifier": ("model_", _pixel_classifier_from_1),
         "DefectDetector": ("model_", _detector_from_1),
+        "NetworkFeatures": ("checksum_", _network_from_1),
     },
 ]
