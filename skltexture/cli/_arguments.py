@@ -62,6 +62,15 @@ def _add_command(commands: Any, name: str, summary: str, details: str, *examples
     )
 
 
+def _add_groups(command: Command) -> None:
+    command.add_argument(
+        "--groups",
+        action=argparse.BooleanOptionalAction,
+        help="keep each subfolder of a class whole, as one physical sample, so that scores and "
+        "confidence hold for new samples (default: if every class has 3)",
+    )
+
+
 def _add_evaluate(commands: Any) -> None:
     command = _add_command(
         commands,
@@ -71,7 +80,7 @@ def _add_evaluate(commands: Any) -> None:
         "the recommended classifier on training images alone, and scores both and plain LBP on "
         "held-out images. With few images it repeats that on several splits. Needs 3 images per "
         "class.",
-        "steel --groups --crop 0,64,0,0 --save steel.joblib",
+        "steel --crop 0,64,0,0 --save steel.joblib",
     )
     add_path(
         command,
@@ -80,11 +89,7 @@ def _add_evaluate(commands: Any) -> None:
         "one subfolder per class (default: the built-in textures)",
         nargs="?",
     )
-    add_flag(
-        command,
-        "--groups",
-        "treat each subfolder of a class as one physical sample, and never split it",
-    )
+    _add_groups(command)
     add_path(command, "--plot", "FILE", "also draw the results: .png, .pdf or .svg")
     add_flag(command, "--all", "list every misclassified file, and more of the search")
     command.add_argument(
@@ -110,12 +115,7 @@ def _add_classify(commands: Any) -> None:
     add_path(command, "folder", "TRAIN_FOLDER", "one subfolder per class; left out with --model")
     add_images(command, required=False)
     add_path(command, "-o --output", "FILE", "write to this .csv file, not to stdout")
-    add_flag(
-        command,
-        "--groups",
-        "treat each subfolder of a class as one physical sample, and give the confidence "
-        "that holds for new samples",
-    )
+    _add_groups(command)
     add_settings(command, "TextureClassifier", "leave_out=[]")
     add_network(command)
     add_models(command, "the classifier")

@@ -8,7 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from .._running.stream import Stream
 from ..classification import make_texture_classifier
-from ._inputs import Classes, list_classes, list_files
+from ._inputs import Classes, keeps_samples_whole, list_classes, list_files
 from ._messages import say
 from ._models import Model, make_estimator
 from ._outputs import write_csv
@@ -18,6 +18,8 @@ from ._runner import running
 def run(options: argparse.Namespace) -> None:
     """Run the command."""
     classes = list_classes(options.folder, options)
+    if options.folder:
+        options.groups = keeps_samples_whole(classes, options)
     files = list_files(options.images, options)
     with running(options, files, [".csv"], training=classes.files) as job:
         job.fit(lambda images: _train(images, classes, options))

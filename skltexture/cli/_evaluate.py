@@ -3,9 +3,7 @@
 import argparse
 import collections
 import sys
-import warnings
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,11 +11,10 @@ from sklearn.base import clone
 from sklearn.utils import Bunch
 
 from .._input.images import file_of
-from .._input.listing import plain_name
 from .._running.stream import Stream
 from ..datasets import load_textures
 from ..model_selection import combination_effects, compare_classifiers
-from ._inputs import Classes, list_classes
+from ._inputs import Classes, keeps_samples_whole, list_classes
 from ._messages import printable
 from ._outputs import save_figure, start_pictures
 from ._runner import running
@@ -77,19 +74,12 @@ def _list(options: argparse.Namespace) -> Classes:
         raise ValueError(
             f"{options.folder} has one class. Pass a folder that holds a subfolder for each class."
         )
-    depth = len(options.folder.expanduser().parts)
-    has_subfolders = any(len(file.parts) > depth + 2 for file in classes.files)
-    if options.groups and not has_subfolders:
+    if options.groups and not any(classes.subfolders()):
         raise ValueError(
             "--groups needs a subfolder per physical sample, as in "
             f"{options.folder / classes.labels[0] / 'sample_a' / '1.png'}, and there is none."
         )
-    if has_subfolders and not options.groups:
-        warnings.warn(
-            "The classes have subfolders. If each is one physical sample, pass --groups to score "
-            "on new samples. This run scores on new images of the same samples.",
-            stacklevel=2,
-        )
+    options.groups = keeps_samples_whole(classes, options)
     return classes
 
 
@@ -98,7 +88,9 @@ def _compare(images: Stream, classes: Classes, options: argparse.Namespace) -> B
     samples = {}
     if options.groups:
         samples["groups"] = classes.groups[used]
-        samples["together"] = [_sample(classes.groups[at], classes.files[at]) for at in used]
+        # One patient or coil may appear under several classes.
+        subfolders = classes.subfolders()
+        samples["together"] = [subfolders[at] or classes.groups[at] for at in used]
     return compare_classifiers(
         images,
         classes.labels[used],
@@ -108,11 +100,6 @@ def _compare(images: Stream, classes: Classes, options: argparse.Namespace) -> B
         random_state=options.seed,
         **samples,
     )
-
-
-def _sample(group: str, file: Path) -> str:
-    """Name an image's physical sample. One patient or coil may appear under several classes."""
-    return group if group.endswith(f"/{plain_name(file.name)}") else group.partition("/")[2]
 
 
 def _print_scores(found: Bunch, n_images: int, options: argparse.Namespace) -> None:

@@ -3,24 +3,24 @@
 import argparse
 import glob
 import itertools
-import re
 import sys
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._input.files import FORMAT_NAMES
-from .._input.listing import find_images
+from .._input.listing import find_images, plain_name
 from .._input.masks import MaskedImage, with_masks
 from .._input.pairing import pair_files
 from .._running.stream import Stream
 from ..datasets import load_folder
 from ._bad_files import BadFiles
 from ._image_files import is_own_output
+from ._messages import say
 from ._replacing import is_ours
 
 _ROW_PER_ARGUMENT = "classify", "features"  # Other commands take a repeated file once.
+_ENOUGH_SAMPLES = 3  # Of each class: one to hold out, and two to learn how samples differ.
 
 
 class Classes(NamedTuple):
@@ -29,6 +29,13 @@ class Classes(NamedTuple):
     files: list[Any]
     labels: Any
     groups: Any
+
+    def subfolders(self) -> list[str | None]:
+        """Name the subfolder of its class in which each image lies, if there is one."""
+        return [
+            None if Path(group).name == plain_name(file.name) else group.partition("/")[2]
+            for file, group in zip(self.files, self.groups, strict=True)
+        ]
 
 
 def list_files(
@@ -61,6 +68,26 @@ def list_classes(folder: Path | None, options: argparse.Namespace) -> Classes:
     return Classes(list(itertools.compress(files, kept)), labels[kept], data.groups[kept])
 
 
+def keeps_samples_whole(classes: Classes, options: argparse.Namespace) -> bool:
+    """Decide what --groups or --no-groups has not, and say so."""
+    if options.groups is not None or not any(classes.subfolders()):
+        return bool(options.groups)
+    count, label = min(
+        (len(set(classes.groups[classes.labels == label])), label) for label in set(classes.labels)
+    )
+    if count < _ENOUGH_SAMPLES:
+        say(
+            f"{label} has {count} subfolder(s), and keeping them whole as physical samples takes "
+            f"{_ENOUGH_SAMPLES}. Scores hold for new images of the same samples, not for new ones."
+        )
+        return False
+    say(
+        "each subfolder of a class is kept whole as one physical sample, so scores hold for new "
+        "samples. To split them, pass --no-groups."
+    )
+    return True
+
+
 def open_images(files: Sequence[Path], options: argparse.Namespace, bad: BadFiles) -> Stream:
     """Apply --masks and --jobs. Work on the result shows its progress on a terminal."""
     if options.masks is not None and options.masks.is_dir():
@@ -80,32 +107,12 @@ def pair_labels(files: Sequence[Path], labels: Sequence[Path]) -> list[Any]:
 
     ``labels`` is one folder or several files. Files go by name, and failing that by order.
     """
-    if not labels:
-        return []
     if len(labels) == 1 and labels[0].is_dir():
         return pair_files(files, labels[0], "label file")
     labels = [match for path in labels for match in _matches(path)]
     for file in labels:
         file.stat()
-    # A shell sorts 1.png before 10.png, but 1_mask.png after 10_mask.png.
-    stems = [file.stem.removesuffix(".ome") for file in files]
-    n_images = Counter(stems)
-    by_stem: dict[str | None, list[Path]] = defaultdict(list)
-    for label in labels:
-        starts = [label.name[: gap.start()] for gap in re.finditer(r"[\W_]", label.name)]
-        by_stem[next((start for start in starts[::-1] if start in n_images), None)].append(label)
-    if len(labels) == len(files) and list(by_stem) == [None]:
-        return labels
-    for stem, own in by_stem.items():
-        if stem is None or len(own) != n_images[stem]:
-            raise ValueError(
-                f"It is unclear which image {own[-1]} belongs to. Pass one label file for each "
-                "image, named as that image or else in the same order."
-            )
-    return [
-        by_stem[stem].pop(0) if by_stem[stem] else ValueError(f"{file} has no label file.")
-        for file, stem in zip(files, stems, strict=True)
-    ]
+    return pair_files(files, labels, "label file", say) if labels else []
 
 
 def _matches(path: Path) -> list[Path]:

@@ -143,3 +143,28 @@ def test_images_too_small_for_the_recommended_classifier(skltexture, folder, qui
     status, out, err = skltexture("evaluate", folder, "--crop", 22)
     assert status == 0 and "Use the search's winner" in out and "recommended" not in out
     assert "recommended classifier is left out" in err
+
+
+@pytest.mark.parametrize("command", ["evaluate", "classify"])
+def test_samples_are_kept_whole_where_there_are_enough(
+    skltexture, tmp_path, save, quick, no_views, command
+):
+    kinds = "maze", "sand", "weave", "clouds", "stripes", "pores"
+    for number, kind in enumerate(kinds):  # The samples of a class have nothing in common.
+        for seed in range(3):
+            name = tmp_path / "set" / "ab"[number % 2] / kind / f"{seed}.png"
+            save(name, make_texture(kind, (40, 40), random_state=seed))
+    arguments = [command, tmp_path / "set", *([name] if command == "classify" else [])]
+    default, whole, split = (
+        skltexture(*arguments, *o) for o in ([], ["--groups"], ["--no-groups"])
+    )
+    assert default.out == whole.out != split.out and split.status == 0
+    assert "kept whole" in default.err and "whole" not in whole.err + split.err
+    shutil.rmtree(tmp_path / "set" / "a" / "maze")
+    status, _, err = skltexture(*arguments)
+    assert status == 0 and "a has 2 subfolder(s)" in err
+
+
+def test_train_and_test_folders_are_no_samples(skltexture, folder):
+    shutil.copytree(folder, "split/train"), shutil.copytree(folder, "split/test")
+    assert "there is none" in skltexture("evaluate", "split", "--groups").err

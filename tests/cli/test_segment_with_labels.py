@@ -98,3 +98,14 @@ def test_a_class_in_one_image_alone_cannot_be_tested(skltexture, save):
     arguments = "--train", "train", "--labels", "a.png", "b.png", "--unlabeled", 0
     outcome = skltexture("segment", "new.png", *arguments)
     assert outcome.rows and "1: untested, 2: untested" in outcome.err
+
+
+def test_files_that_go_by_order_are_counted_naturally_and_shown(skltexture, save):
+    image = np.asarray(Image.open("train/1.png"))
+    for number, flip in (1, 1), (2, -1), (10, 1):
+        save(f"s/s{number}.png", image[:, ::flip]), save(f"m/mask{number}.png", TRUTH[:, ::flip])
+    outcome = skltexture("segment", "new.png", "--train", "s", "--labels", "m/*.png", "-o", "a.png")
+    assert outcome.rows and np.mean(np.asarray(Image.open("a.png")) == TRUTH) > 0.95
+    assert f"{Path('s/s2.png')} with {Path('m/mask2.png')}\n" in outcome.err
+    outcome = skltexture("features", "s", "--regions", "m/*.png", "-o", "a.csv")
+    assert outcome.status == 0 and outcome.err.count("paired by order") == 3
