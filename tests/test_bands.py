@@ -80,6 +80,17 @@ def test_bands_last_is_refused_with_advice_that_works(shape, rng):
 
 
 @pytest.mark.parametrize(
+    "shape", [(100, 200, 200), (100, 100, 100), (70, 2, 20, 20), (9, 20, 20, 3)]
+)
+def test_slices_are_refused_with_advice_that_works(shape):
+    stack = np.zeros(shape, np.uint8)
+    with pytest.raises(ValueError, match=r"Slices.*list\(stack\)") as error:
+        as_picture(stack)
+    assert ("bands last" in str(error.value)) == (shape == (100, 100, 100))
+    assert len(sk.VarianceLBPHistogram().fit_transform(list(stack))) == len(stack)
+
+
+@pytest.mark.parametrize(
     "shape", [(64, 64, 64), (64, 96, 128), (10, 16, 16), (3, 9, 2000), (8, 40, 64), (16, 64, 999)]
 )
 def test_usual_stacks_pass(shape):

@@ -1,4 +1,5 @@
 import io
+import pickle
 import struct
 import zlib
 
@@ -14,6 +15,7 @@ from PIL import Image, ImageOps
 from skltexture import VarianceLBPHistogram
 from skltexture._input.files import from_pillow, read_image
 from skltexture._input.images import as_picture
+from skltexture._input.listing import find_images
 
 GREY = skimage.data.gravel()[:40, :56]
 RGB = skimage.data.coffee()[100:140, 200:256]
@@ -80,6 +82,7 @@ EXACT = {
         f"{dtype} TIFF": (tiff(GREY.astype(dtype) - 7), GREY.astype(dtype) - 7)
         for dtype in ("int16", "int32", "uint32", "float16", "float32", "float64")
     },
+    "LERC TIFF": (tiff(DIM_GREY, compression="lerc"), DIM_GREY),
     "lossless WebP": (pillow(RGBA, "WEBP", lossless=True, exact=True), RGBA),
     "fax TIFF": (pillow(BLACK_WHITE > 0, "TIFF", compression="group4"), BLACK_WHITE),
     "CMYK TIFF": (pillow(Image.fromarray(RGB).convert("CMYK"), "TIFF"), RGB),
@@ -126,6 +129,7 @@ def test_lossless_files_give_their_pixels(name):
     np.testing.assert_array_equal(read(data), expected, strict=True)
 
 
+YCBCR = np.asarray(Image.fromarray(RGB).convert("YCbCr"))
 LOSSY = {
     "progressive": pillow(RGB, "JPEG", quality=95, progressive=True),
     "CMYK": pillow(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=95),
@@ -134,6 +138,10 @@ LOSSY = {
     ),
     "WebP": pillow(RGB, "WEBP", quality=95),
     "JPEG in TIFF": tiff(RGB, compression="jpeg"),
+    "JPEG in a big-endian BigTIFF": tiff(RGB, compression="jpeg", bigtiff=True, byteorder=">"),
+    "YCbCr in a big-endian BigTIFF": tiff(YCBCR, photometric="ycbcr", bigtiff=True, byteorder=">"),
+    "planar YCbCr": tiff(np.moveaxis(YCBCR, 2, 0), photometric="ycbcr", planarconfig="separate"),
+    "YCbCr with LZW": tiff(YCBCR, photometric="ycbcr", compression="lzw"),
 }
 
 
@@ -168,6 +176,10 @@ REFUSED = {
     "animated GIF": (pillow(GREY, "GIF", **FRAMES), "several frames"),
     "16-bit CMYK": (tiff(RGBA.astype(np.uint16), photometric="separated"), "lose precision"),
     "16-bit text PPM": (b"P3 1 1 65535\n1 2 3\n", "lose precision"),
+    "Aperio's YCbCr": (tiff(RGB, compression=33003, photometric="ycbcr"), "YCbCr in Aperio's"),
+    "Aperio's YCbCr, tagged RGB": (tiff(RGB, compression=33003), "YCbCr in Aperio's"),
+    "a sensor's mosaic": (tiff(GREY, photometric="cfa"), "CFA color.*is not read"),
+    "a raw photograph": (tiff((RGB, {"subfiletype": 1, "subifds": 1}), DIM_GREY), "raw file"),
     "empty": (b"", "damaged"),
     "text": (b"<html>Not found</html>", "is no PNG"),
 }
@@ -222,6 +234,71 @@ def test_content_decides_the_format_and_errors_name_the_file(tmp_path):
     (tmp_path / "cut.png").write_bytes(pillow(GREY, "PNG")[:500])
     with pytest.raises(ValueError, match=r"cut\.png: .*truncated"):
         VarianceLBPHistogram().transform(sorted(tmp_path.iterdir()))
+
+
+@pytest.mark.parametrize("kind", [".nrrd", ".nii.gz", ".json", ".npy", ".h5", ".mha", ".unheard"])
+def test_a_format_that_is_not_read_is_named(kind, tmp_path):
+    path = tmp_path / f"scan.1{kind}"
+    path.write_bytes(b"Some other format")
+    with pytest.raises(ValueError, match=rf"{kind}: {kind} files are not read"):
+        VarianceLBPHistogram().transform([path])
+    for name in "a.png", "slide.SVS", "IM0001", "README", "notes.txt", "Thumbs.db":
+        (tmp_path / name).touch()
+    with pytest.warns(UserWarning, match="Left out 3 file") as caught:
+        assert find_images(tmp_path) == [tmp_path / "a.png"]
+    assert all(name in str(caught[0].message) for name in (kind, ".svs", "no extension"))
+
+
+def two_channels():
+    file = io.BytesIO()
+    tifffile.imwrite(file, np.array([GREY, ~GREY]), imagej=True, metadata={"axes": "CYX"})
+    return file.getvalue()
+
+
+OPENED = {
+    "two channels": two_channels(),
+    **{
+        name: EXACT[name][0]
+        for name in ("16-bit rgb PNG", "16-bit rgb TIFF", "16-bit PPM", "thumbnail first")
+    },
+}
+
+
+@pytest.mark.parametrize("name", OPENED)
+def test_an_opened_file_is_read_as_its_path_every_time(name, tmp_path):
+    path = tmp_path / "image"
+    path.write_bytes(OPENED[name])
+    with Image.open(path) as opened, Image.open(io.BytesIO(OPENED[name])) as streamed:
+        for image in opened, opened, streamed, streamed, pickle.loads(pickle.dumps(opened)):
+            np.testing.assert_array_equal(from_pillow(image), read_image(path), strict=True)
+
+
+CHANGES = {
+    "painted": lambda image, path: image.paste(9, (0, 0, 5, 5)),
+    "shrunk": lambda image, path: image.thumbnail((20, 20)),
+    "at its last frame": lambda image, path: image.seek(1),
+    "its file gone": lambda image, path: path.unlink(),
+    "its file replaced": lambda image, path: path.unlink() or path.write_bytes(tiff(GREY[::-1])),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_pillow_image_that_differs_from_its_file_is_read_as_it_is(change, tmp_path):
+    path = tmp_path / "cells.tif"
+    path.write_bytes(two_channels())
+    with Image.open(path) as image:
+        image.load()
+        CHANGES[change](image, path)
+        for same in image, image, pickle.loads(pickle.dumps(image)):
+            np.testing.assert_array_equal(from_pillow(same), np.asarray(image), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "PNG", "GIF"])
+def test_opened_frames_are_not_dropped(kind):
+    image = Image.open(io.BytesIO(pillow(GREY, kind, **FRAMES)))
+    with pytest.raises(ValueError, match=r"load_pages.*image\.copy\(\)"):
+        from_pillow(image)
+    np.testing.assert_array_equal(as_picture(image.copy()).planes[0], GREY)
 
 
 def test_a_transparent_palette_entry_is_missing_data():

@@ -15,8 +15,9 @@ from PIL import Image, PngImagePlugin
 from scipy import ndimage
 
 from skltexture import VarianceLBPHistogram
-from skltexture._input.files import read_image
+from skltexture._input.files import read_file, read_image
 from skltexture._input.images import as_picture
+from skltexture._input.rasters import measurement_of
 from skltexture.datasets import load_pages
 
 from .test_files import GREY, RGB, pillow, png_chunk, read, tiff
@@ -116,8 +117,11 @@ def test_bands_with_alpha_an_orientation_or_an_odd_shape():
     turned = tiff(BANDS, extratags=[(274, "H", 1, 6)], **samples)
     assert_array_equal(planes(turned), np.rot90(BANDS, -1, (1, 2)))
     assert_array_equal(planes(tiff(BANDS[:, :6], **samples)), BANDS[:, :6])
+    opened = Image.open(io.BytesIO(tiff(np.dstack([RGB, GREY]), extrasamples=[0])))
+    assert_array_equal(as_picture(opened).planes[3], GREY)
+    opened.load()  # Nothing now says where it came from.
     with pytest.raises(ValueError, match="Pass its path"):
-        as_picture(Image.open(io.BytesIO(tiff(np.dstack([RGB, GREY]), extrasamples=[0]))))
+        as_picture(opened)
 
 
 def test_a_smooth_fourth_band_is_no_alpha_but_a_vignette_is():
@@ -126,6 +130,27 @@ def test_a_smooth_fourth_band_is_no_alpha_but_a_vignette_is():
     rows, columns = np.indices(GREY.shape)
     vignette = np.uint8(200 - 5 * np.hypot(rows - 20, columns - 28))
     assert_array_equal(as_picture(read(written(np.dstack([RGB, vignette])))).rgb, RGB)
+
+
+@pytest.mark.parametrize("share", [0.01, 0.2, 0.5])
+@pytest.mark.parametrize("on", [np.uint8(1), np.uint8(255), np.uint16(65535), np.float32(1)])
+def test_a_sparse_band_hides_nothing(share, on, rng):
+    band = (rng.random(GREY.shape) < share) * on
+    image = np.dstack([RGB.astype(on.dtype), band])
+    planar = written(np.moveaxis(image, 2, 0), photometric="rgb", planarconfig="separate")
+    for data in written(image, photometric="rgb"), planar, tiff(image[..., 2:], extrasamples=[2]):
+        with pytest.raises(ValueError, match=r"would hide \d+%.*'unspecified'"):
+            read(data)
+    assert_array_equal(read(tiff(image, photometric="rgb", extrasamples=["unspecified"]))[3], band)
+
+
+def test_a_small_cut_out_and_sparse_strokes_keep_their_alpha():
+    inside = np.zeros(GREY.shape, bool)
+    inside[10:20, 10:20] = True
+    layer = np.dstack([RGB, inside * np.uint8(255)])
+    for data in written(layer * inside[..., None]), pillow(layer, "PNG"):
+        assert_array_equal(np.isnan(planes(data)[0]), ~inside)
+    assert_array_equal(read_file(io.BytesIO(written(layer)), measurement_of)[0].values, layer)
 
 
 def test_too_many_bands_can_be_chosen_from(tmp_path):
@@ -176,22 +201,57 @@ def test_a_pure_color_is_data_and_an_internal_mask_is_not():
         assert_array_equal(np.isnan(planes(tiff(image, mask, metadata=None))[-1]), GREY <= 60)
 
 
+TINTED = GREY[..., None] // np.uint8([1, 2, 4])
 PREVIEWS = {
-    "8-bit color of the same size": ((RGB, {"compression": "jpeg"}), DEEP),
+    "8-bit color of the same size": ((TINTED, {"compression": "jpeg"}), DEEP),
     "8-bit grey of the same size": (GREY, DEEP),
-    "a larger preview": (np.pad(RGB, [(0, 9), (0, 0), (0, 0)]), DEEP),
+    "a larger preview": (TINTED.repeat(2, axis=0).repeat(2, axis=1), DEEP),
     "a quarter": (DEEP[::4, ::4], DEEP),
     "a half": (DEEP[::2, ::2], DEEP),
-    "a square icon": (RGB[:16, :16], GREY),
 }
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", PREVIEWS)
 @pytest.mark.parametrize("options", [{}, {"metadata": None}])
 def test_previews_are_passed_over_without_a_flag(name, options):
     preview, image = PREVIEWS[name]
     for pages in (preview, image), (image, preview):
         assert_array_equal(read(tiff(*pages, **options)), image, strict=True)
+
+
+@pytest.mark.parametrize("icon", [RGB[:16, :16], GREY[:8, :8]])
+@pytest.mark.parametrize("options", [{}, {"metadata": None}])
+def test_an_icon_of_something_else_is_reported(icon, options):
+    for pages in (icon, GREY), (GREY, icon):
+        with pytest.warns(UserWarning, match="small page.*load_pages"):
+            assert_array_equal(read(tiff(*pages, **options)), GREY, strict=True)
+
+
+def ome(*images):
+    """An OME file of (name, array) pairs. An array of three axes has channels."""
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file, ome=True) as writer:
+        for name, array in images:
+            metadata = {"Name": name, "axes": "CYX"[-array.ndim :]}
+            writer.write(array, metadata=metadata, photometric="minisblack")
+    return file.getvalue()
+
+
+def test_load_pages_drops_only_what_is_flagged(tmp_path):
+    path = tmp_path / "pages.tif"
+    small = GREY[::4, ::4]
+    grey = np.uint8(BANDS.mean(axis=0) / 9)
+    for data, expected in [
+        (tiff(DEEP, small, GREY), [DEEP, small, GREY]),
+        (tiff((BANDS, channels()), grey), [BANDS, grey]),
+        (tiff(DEEP, (small, {"subfiletype": 1})), [DEEP]),
+        (ome(("slide", BANDS), ("Thumbnail", small)), [BANDS]),
+    ]:
+        path.write_bytes(data)
+        for image, page in zip(load_pages(path), expected, strict=True):
+            assert_array_equal(image, page, strict=True)
+        assert_array_equal(read_image(path), expected[0], strict=True)
 
 
 HYPERSTACK = BANDS.reshape(3, 2, *DEEP.shape)
@@ -209,7 +269,17 @@ PAGES = {
     "color": (written(np.array([RGB, RGB[::-1]])), [RGB, RGB[::-1]]),
     "two sizes": (tiff(GREY, GREY[:30]), [GREY, GREY[:30]]),
     "another, half as large": (tiff(GREY, GREY[20:, 28:]), [GREY, GREY[20:, 28:]]),
-    "after a thumbnail": (tiff(RGB[::4, ::4], DEEP, DEEP + 1), [DEEP, DEEP + 1]),
+    "after a thumbnail": (tiff(RGB[::4, ::4], DEEP, DEEP + 1), [RGB[::4, ::4], DEEP, DEEP + 1]),
+    "8 bits beside other 16": (tiff(GREY[::-1], DEEP), [GREY[::-1], DEEP]),
+    "color beside other 16 bits": (tiff(DEEP, RGB, metadata=None), [DEEP, RGB]),
+    "an overview and its regions": (
+        ome(("overview", DEEP), ("left", DEEP[:10, :14]), ("all", DEEP[::2, ::2])),
+        [DEEP, DEEP[:10, :14], DEEP[::2, ::2]],
+    ),
+    "regions with channels": (
+        ome(("region", BANDS[:, :10, :14]), ("overview", BANDS)),
+        [BANDS[:, :10, :14], BANDS],
+    ),
     "animation": (
         pillow(GREY, "PNG", save_all=True, append_images=[Image.fromarray(~GREY)]),
         [GREY, ~GREY],
@@ -242,6 +312,62 @@ def test_the_advice_on_a_cube_with_its_bands_last_works(tmp_path, rng):
         {"numpy": np, "tifffile": tifffile, "path": path},
     )
     assert_array_equal(last(as_picture(image).planes), cube)
+
+
+def with_tag(data, name, change):
+    """The same TIFF, with a tag of its last page changed."""
+    file = io.BytesIO(data)
+    with tifffile.TiffFile(file) as opened:
+        tag = opened.pages[-1].tags[name]
+        tag.overwrite(change(tag.value))
+    return file.getvalue()
+
+
+LAYOUTS = {
+    "one strip": ("Strip", {}),
+    "strips": ("Strip", {"rowsperstrip": 16}),
+    "tiles": ("Tile", {"tile": (16, 16)}),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("compression", [None, "lzw", "packbits", "zlib", "zstd", "jpeg", "png"])
+@pytest.mark.parametrize("share", [0, 0.75])
+def test_a_short_strip_is_never_padded(layout, compression, share, caplog):
+    caplog.set_level(logging.CRITICAL, "tifffile")  # As many programs do.
+    kind, options = LAYOUTS[layout]
+    for image in GREY, RGB:
+        whole = tiff(image, (GREY[:9], {"subfiletype": 1}), compression=compression, **options)
+        assert read(whole).shape == image.shape
+        file = io.BytesIO(whole)
+        with tifffile.TiffFile(file) as opened:
+            tag = opened.pages[0].tags[f"{kind}ByteCounts"]
+            tag.overwrite([int(tag.value[0] * share), *tag.value[1:]])
+        with pytest.raises(ValueError, match="The file cannot be read"):
+            read(file.getvalue())
+
+
+@pytest.mark.parametrize("compression", [None, "lzw", "zlib"])
+@pytest.mark.parametrize("n_rows", [41, 49], ids=["a row", "a strip"])
+def test_rows_that_were_never_written_are_not_made_up(compression, n_rows):
+    data = tiff(DEEP, rowsperstrip=16, compression=compression, metadata=None)
+    with pytest.raises(ValueError, match="lacks some of its pixels"):
+        read(with_tag(data, "ImageLength", lambda _: n_rows))
+
+
+def test_a_hyperstack_that_lacks_a_page_is_not_filled(tmp_path):
+    description = "ImageJ=1.54f\nimages=6\nchannels=2\nframes=3\nhyperstack=true\n"
+    first = BANDS[0], {"description": description}
+    (tmp_path / "cut.tif").write_bytes(tiff(first, *BANDS[1:5], metadata=None, compression="zlib"))
+    with pytest.raises(ValueError, match="lacks some of the pages"):
+        load_pages(tmp_path / "cut.tif")
+
+
+def test_a_tile_that_gdal_leaves_out_is_missing_data():
+    data = tiff(DEEP + 1, tile=(16, 16), extratags=[(42113, "s", 0, "0")])
+    for name in "TileOffsets", "TileByteCounts":
+        data = with_tag(data, name, lambda values: [0, *values[1:]])
+    assert_array_equal(np.isnan(planes(data)[0]), np.indices(DEEP.shape).max(axis=0) < 16)
 
 
 def part_of_ome_set(own, pages):

@@ -31,6 +31,20 @@ def check_alpha(array: np.ndarray) -> None:
         )
 
 
+def check_what_is_hidden(array: np.ndarray) -> None:
+    """Refuse a TIFF whose alpha hides most of a scene, since a sparse band would do the same."""
+    shown = array[..., -1] != 0
+    if shown.all() or 4 * np.logical_and.reduce(_center_and_sides(shown)).sum() >= shown.size:
+        return
+    hidden = np.nan_to_num(array[~shown])
+    if (hidden != hidden[0]).any():  # Around a cut-out, there is one flat color.
+        raise ValueError(
+            f"as alpha, its last sample would hide {1 - shown.mean():.0%} of the pixels. If it is "
+            "a band, save the file with extrasamples=['unspecified'] in tifffile, or ALPHA=NO in "
+            "GDAL. If it is alpha, save it as a PNG, or pass the array tifffile.imread(path)."
+        )
+
+
 def is_band(channel: np.ndarray) -> bool:
     """Say whether a channel that a file calls alpha is a measurement: no edge, fade or vignette."""
     channel = np.ascontiguousarray(channel)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from .limits import MAX_PIXELS, MAX_PLANES
-from .pillow import pillow_raster, pillow_rasters
+from .pillow import pillow_raster, pillow_rasters, source_of
 from .rasters import Raster, image_of
 from .shapes import has_channels
 from .tiff import tiff_rasters
@@ -38,8 +38,15 @@ def read_image(file: str | os.PathLike[str] | BinaryIO) -> np.ndarray:
 
 
 def from_pillow(image: Image.Image) -> np.ndarray:
-    """Convert a Pillow image's current frame, as its file would be read."""
-    return image_of(pillow_raster(image))
+    """Read the file that a Pillow image stands for, or else its current frame."""
+    source = source_of(image)
+    return image_of(pillow_raster(image)) if source is None else read_image(source)
+
+
+def format_of(path: Path) -> str:
+    """Name a file's format by its extension, such as ``.nrrd`` or ``.nii.gz``."""
+    n_suffixes = 2 if path.suffix.lower() in (".gz", ".bz2", ".xz") else 1
+    return "".join(path.suffixes[-n_suffixes:]).lower() or "no extension"
 
 
 def read_file(
@@ -49,6 +56,7 @@ def read_file(
     if isinstance(file, str | os.PathLike):
         with Path(file).expanduser().open("rb") as stream:
             return read_file(stream, interpret, only_one=only_one)
+    file.seek(0)
     header = file.read(32)
     file.seek(0)
     try:
@@ -56,7 +64,13 @@ def read_file(
             return list(map(interpret, tiff_rasters(file, only_one=only_one)))
         return list(map(interpret, pillow_rasters(file, header, only_one=only_one)))
     except UnidentifiedImageError as error:
-        raise ValueError(f"The file is damaged, or is no {FORMAT_NAMES} image.") from error
+        path = Path(str(getattr(file, "name", "")))
+        if path.suffix.lower() in ("", *SUFFIXES):
+            raise ValueError(f"The file is damaged, or is no {FORMAT_NAMES} image.") from error
+        raise ValueError(
+            f"{format_of(path)} files are not read. Export it as {FORMAT_NAMES}, or in Python "
+            "read it yourself and pass the array."
+        ) from error
     except Image.DecompressionBombError as error:
         raise ValueError(
             f"The image is past the limit of {MAX_PIXELS:,} pixels. Crop it or scale it down."

@@ -6,14 +6,14 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from .files import FORMAT_NAMES, SUFFIXES
+from .files import FORMAT_NAMES, SUFFIXES, format_of
 
 _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information")
-# Unlike notes and logs, these may be data that their owner expects to be loaded.
-_UNREAD_SUFFIXES = (
-    *(".avif", ".heic", ".heif", ".jp2", ".jxl", ".psd", ".exr", ".tga"),
-    *(".arw", ".cr2", ".cr3", ".dng", ".nef"),
-    *(".czi", ".dcm", ".dm3", ".dm4", ".lif", ".mrc", ".nd2"),
+# Notes, tables, programs and models. Any other file may be data that its owner expects.
+_NO_IMAGES = (
+    *("readme", "license", ".txt", ".md", ".rst", ".log", ".pdf", ".svg", ".html", ".docx"),
+    *(".csv", ".tsv", ".xlsx", ".xml", ".yaml", ".yml", ".toml", ".ini", ".db"),
+    *(".py", ".ipynb", ".sh", ".joblib", ".pkl"),
 )
 
 
@@ -27,10 +27,12 @@ def find_images(
         if inner == folder:
             raise ValueError(f"The masks must be in another folder than the images, {folder}.")
         files = [file for file in files if not file.is_relative_to(inner)]
-    if unread := [file for file in files if file.suffix.lower() in _UNREAD_SUFFIXES]:
+    quiet = {*suffixes, *_NO_IMAGES}
+    if unread := [file for file in files if (file.suffix or file.name).lower() not in quiet]:
         warnings.warn(
-            f"Left out {len(unread)} file(s) in other formats than {FORMAT_NAMES}, such as "
-            f"{unread[0]}. Export them as TIFF or PNG to use them.",
+            f"Left out {len(unread)} file(s) in formats that are not read "
+            f"({', '.join(sorted(set(map(format_of, unread))))}), such as {unread[0]}. Export "
+            f"them as {FORMAT_NAMES} to use them.",
             stacklevel=3,
         )
     return [file for file in files if file.suffix.lower() in suffixes]

@@ -1,6 +1,8 @@
 """What Pillow's images store, and the files that Pillow reads."""
 
+import contextlib
 import math
+import os
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
@@ -14,10 +16,11 @@ from .rasters import GDAL_NODATA, Raster, inverted, without_no_data
 TOO_DEEP = "{} would lose precision. Save it as a grey or RGB TIFF or PNG."
 SEVERAL_IMAGES = (
     "it has {}. Save each as a file, or in Python pass skltexture.datasets.load_pages(path) as "
-    "the images."
+    "the images. For the first frame of a Pillow image, pass image.copy()."
 )
 
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "GIF", "WEBP")
+_RICHER_FORMATS = ("TIFF", "PNG", "PPM", "GIF", "WEBP")  # May hold more than Pillow shows at once.
 _PNG_BIT_DEPTH = 24  # Its offset in the file.
 _WHITE_OF_RAW_MODE = {"L;2": 3, "L;4": 15}
 
@@ -37,12 +40,38 @@ def pillow_rasters(file: BinaryIO, header: bytes, *, only_one: bool) -> Iterator
         yield from map(pillow_raster, ImageSequence.Iterator(image))
 
 
+def source_of(image: Any) -> str | BinaryIO | None:
+    """Return the path or the stream that an image still stands for, if that may hold more.
+
+    An image that was changed, or moved to another frame, stands only for itself.
+    """
+    with contextlib.suppress(AttributeError):  # A pickle forgets its frame, and the pixels decide.
+        if image.format not in _RICHER_FORMATS or image.tell():
+            return None
+    check_image_size(image.height, image.width)
+    # Pillow lets go of a stream once it has decoded the pixels, which any change makes it do.
+    path = os.fsdecode(getattr(image, "filename", ""))
+    source = path or (image.fp if getattr(image, "tile", None) else None)
+    if source is None:
+        return None
+    with contextlib.suppress(OSError), Image.open(source) as fresh:  # The file may have gone.
+        if _state(image, with_pixels=bool(path)) == _state(fresh, with_pixels=bool(path)):
+            return source
+    return None
+
+
+def _state(image: Image.Image, *, with_pixels: bool) -> list[Any]:
+    pixels = [image.tobytes(), image.getpalette(None)] if with_pixels else []
+    return [image.mode, image.size, image.info.get("transparency"), _orientation(image), *pixels]
+
+
 def pillow_raster(image: Any) -> Raster:
     """Return what a Pillow image's current frame stores."""
     check_image_size(image.height, image.width)
     white = _stretched_white(image)
-    if image.format == "TIFF" and getattr(image, "tile", None):
-        image.info.pop("xmp", None)  # Or loading would apply an orientation that is only there.
+    has_tags = hasattr(image, "tag_v2")  # A TIFF's are lost in a copy or a pickle.
+    if has_tags and image.tile and ExifTags.Base.Orientation not in image.tag_v2:
+        image.getexif().pop(ExifTags.Base.Orientation, None)  # Or loading would apply XMP's.
     image.load()  # This turns a TIFF upright, and removes its tag.
     raster = Raster(
         _values(image, white),
@@ -52,7 +81,7 @@ def pillow_raster(image: Any) -> Raster:
         is_lossy=image.format in ("JPEG", "MPO"),
         orientation=_orientation(image),
     )
-    return _with_tiff_tags(raster, image) if image.format == "TIFF" else raster
+    return _with_tiff_tags(raster, image) if has_tags else raster
 
 
 def _only_frame(image: Any, file: BinaryIO, header: bytes) -> Raster:
@@ -85,8 +114,8 @@ def _values(image: Image.Image, white: int | None) -> np.ndarray:
     if mode.startswith("I;16") or (mode == "I" and image.format == "PPM"):
         values = values.astype(np.uint16, copy=False)
     level = image.info.get("transparency")
-    if isinstance(level, int) and (mode[0] == "I" or (image.mode == "L" and white)):
-        # Pillow stretches the pixels of 2 and 4 bits, but not the level that is transparent.
+    if isinstance(level, int) and (mode[0] == "I" or white):
+        # Pillow stretches the pixels of under 8 bits, but not always the level that is transparent.
         grey = values if values.ndim == 2 else values[..., 0]
         level = level * 255 // white if white and level <= white else level
         return np.dstack([grey, (grey != level) * grey.dtype.type(np.iinfo(grey.dtype).max)])

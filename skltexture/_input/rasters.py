@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from .alpha import has_alpha, with_hard_alpha
+from .alpha import check_what_is_hidden, has_alpha, with_hard_alpha
 from .shapes import stack_shape
 
 GDAL_NODATA = 42113  # The number of that TIFF tag.
@@ -44,6 +44,8 @@ class Raster(NamedTuple):
         Whether its compression alters values.
     orientation : int
         As in Exif.
+    could_be_bands : bool
+        Whether the format also holds bands, the last of which a writer may have called alpha.
     """
 
     values: np.ndarray
@@ -55,6 +57,7 @@ class Raster(NamedTuple):
     is_scientific: bool = False
     is_lossy: bool = False
     orientation: Any = 1
+    could_be_bands: bool = False
 
 
 def image_of(raster: Raster) -> np.ndarray:
@@ -70,6 +73,8 @@ def image_of(raster: Raster) -> np.ndarray:
     if raster.is_inverted and is_picture:
         values = inverted(values, is_stack=raster.is_stack)
     if has_alpha(values.shape) and not raster.is_stack:
+        if raster.could_be_bands:
+            check_what_is_hidden(values)
         values = with_hard_alpha(values)  # Or the gate could take it for a band.
     if missing is not np.ma.nomask:
         values = np.ma.MaskedArray(values, np.broadcast_to(missing, values.shape).copy())

@@ -6,6 +6,10 @@ MAX_CHANNELS = 4  # A last axis up to this long holds color channels, and a long
 
 _MIN_PATCH = 5  # The smallest patch that is usually cut from a hyperspectral cube.
 _MIN_FRAME = 8
+_SLICES = (
+    "Slices or time points are an image each: pass list(stack) as the images, or to a "
+    "segmenter's fit_many."
+)
 
 
 def has_channels(shape: tuple[int, ...]) -> bool:
@@ -44,21 +48,22 @@ def check_axes(shape: tuple[int, ...]) -> None:
         raise ValueError(
             f"Shape {shape} is no image. Pass (height, width), (height, width, channels) or "
             f"(bands, height, width) with a width over {MAX_CHANNELS}, and wrap a lone image in a "
-            "list where several are expected."
+            f"list where several are expected. {_SLICES}"
         )
     if len(shape) == 2 or has_channels(shape):
         return
     fewer = f"keep at most {MAX_PLANES} of them"
-    if len(shape) == 3 and (shape[0] > MAX_PLANES or has_bands_last(shape)):
+    if len(shape) == 3 and has_bands_last(shape):
         advice = "numpy.moveaxis(image, -1, 0)[None]"
         advice += f", and {fewer}" if shape[2] > MAX_PLANES else ""
         otherwise = fewer if shape[0] > MAX_PLANES else "say so by passing image[None]"
         raise ValueError(
             f"Shape {shape} seems to have its bands last, where only up to {MAX_CHANNELS} color "
-            f"channels go. Put them first with {advice}. If they are first already, {otherwise}."
+            f"channels go. Put them first with {advice}. If they are first already, {otherwise}. "
+            f"{_SLICES}"
         )
     if max(shape[:-2]) > MAX_PLANES:
-        raise ValueError(f"Shape {shape} has {max(shape[:-2])} bands or planes: {fewer}.")
+        raise ValueError(f"Shape {shape} has {max(shape[:-2])} bands or planes: {fewer}. {_SLICES}")
 
 
 def check_shape(shape: tuple[int, ...]) -> None:

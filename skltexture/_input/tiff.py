@@ -3,21 +3,21 @@
 import contextlib
 import contextvars
 import logging
-import math
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from .alpha import is_band
-from .limits import MAX_PLANES, check_file_size, check_image_size
+from .limits import MAX_PLANES
 from .pillow import SEVERAL_IMAGES, TOO_DEEP, pillow_raster
 from .rasters import GDAL_NODATA, Raster, without_no_data
 from .shapes import has_bands_last
-from .tiff_layout import BAND_AXES, Block, data_blocks
+from .tiff_layout import BAND_AXES, Block, data_blocks, without_previews
+from .tiff_segments import check_segments
 
 _PLAIN_KINDS = PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.PALETTE
 # tifffile's names for the programs of microscopy and of remote sensing.
@@ -26,6 +26,7 @@ _SCIENTIFIC = (
     *("mediacy", "andor", "scanimage", "qpi", "fei", "sem", "tvips", "geotiff", "gdal"),
 )
 
+_UNREAD_KIND = "{} is not read. Save it as an RGB TIFF or PNG."
 _ORDER_OF_AXES = dict.fromkeys(BAND_AXES, 1) | {"Y": 2, "X": 3}  # After those of the images.
 
 _is_reading = contextvars.ContextVar("is_reading", default=False)
@@ -36,13 +37,10 @@ def tiff_rasters(file: BinaryIO, *, only_one: bool) -> list[Raster]:
     """Decode a TIFF's images. Channels and samples are bands, and other axes are more images."""
     # These two flags would have tifffile open the other files of a set.
     with _quietly(), tifffile.TiffFile(file, is_mmstack=False, is_ndtiff=False) as tiff:
-        blocks = data_blocks(tiff)
+        blocks = without_previews(data_blocks(tiff)) if only_one else data_blocks(tiff)
         n_images = sum(block.n_images for block in blocks)
         if only_one and n_images > 1:
             raise ValueError(_several_images(blocks, n_images))
-        for block in blocks:
-            check_image_size(block.length("Y"), block.length("X"))
-        check_file_size(sum(math.prod(block.shape) for block in blocks))
         rasters = [raster for block in blocks for raster in _rasters(block, tiff, file)]
         return [_with_internal_mask(rasters[0], tiff)] if n_images == 1 else rasters
 
@@ -74,31 +72,47 @@ def _quietly() -> Iterator[None]:
 
 def _rasters(block: Block, tiff: Any, file: BinaryIO) -> list[Raster]:
     page = block.page
-    if page.photometric not in _PLAIN_KINDS:
+    if page.compression == COMPRESSION.APERIO_JP2000_YCBC:  # Whatever its tags say of color.
+        raise ValueError(_UNREAD_KIND.format("YCbCr in Aperio's JPEG 2000"))
+    if page.photometric not in _PLAIN_KINDS and page.bitspersample > 8:
+        raise ValueError(TOO_DEEP.format(f"a 16-bit {PHOTOMETRIC(page.photometric).name} TIFF"))
+    if page.photometric not in _PLAIN_KINDS and not _is_rgb(page):
         return _converted(block, file)
     order = sorted(range(len(block.axes)), key=lambda i: _ORDER_OF_AXES.get(block.axes[i], 0))
     array = block.read().reshape(block.shape).transpose(order)
     array = array.reshape(block.n_images, -1, block.length("Y"), block.length("X"))
+    if page.photometric == PHOTOMETRIC.YCBCR and page.compression == COMPRESSION.NONE:
+        images = (Image.merge("YCbCr", list(map(Image.fromarray, bands))) for bands in array)
+        array = np.array([image.convert("RGB") for image in images]).transpose(0, 3, 1, 2)
     are_samples = block.length("S") == array.shape[1]
     return [_raster(bands, page, tiff, are_samples) for bands in array]
 
 
+def _is_rgb(page: Any) -> bool:
+    """Say whether a page is read as RGB. Pillow misreads some YCbCr that tifffile can decode."""
+    if page.photometric == PHOTOMETRIC.YCBCR:
+        is_jpeg = page.compression == COMPRESSION.JPEG and page.axes == "YXS"
+        return is_jpeg or page.compression == COMPRESSION.NONE
+    return page.photometric == PHOTOMETRIC.RGB
+
+
 def _converted(block: Block, file: BinaryIO) -> list[Raster]:
-    """Have Pillow turn CMYK, YCbCr and Lab into RGB."""
-    if block.page.bitspersample > 8:
-        kind = PHOTOMETRIC(block.page.photometric).name
-        raise ValueError(TOO_DEEP.format(f"a 16-bit {kind} TIFF"))
+    """Have Pillow turn CMYK, Lab and other YCbCr into RGB."""
     rasters = []
-    with Image.open(file, formats=["TIFF"]) as image:
-        for index in range(block.n_images):
-            image.seek(block.page.index + index)
-            rasters.append(pillow_raster(image))
+    try:
+        with Image.open(file, formats=["TIFF"]) as image:
+            for index in range(block.n_images):
+                image.seek(block.page.index + index)
+                rasters.append(pillow_raster(image))
+    except UnidentifiedImageError as error:
+        kind = PHOTOMETRIC(block.page.photometric).name
+        raise ValueError(_UNREAD_KIND.format(f"{kind} color in this kind of TIFF")) from error
     return rasters
 
 
 def _raster(bands: np.ndarray, page: Any, tiff: Any, are_samples: bool) -> Raster:
     """Interpret one image of shape ``(B, H, W)``, whose bands may be the samples of one page."""
-    n_colors = 3 if page.photometric == PHOTOMETRIC.RGB and are_samples else 1
+    n_colors = 3 if _is_rgb(page) and are_samples else 1
     alpha = _alpha_index(bands, page, n_colors) if are_samples else None
     is_stack = len(bands) - (alpha is not None) != n_colors
     if not is_stack:
@@ -120,6 +134,7 @@ def _raster(bands: np.ndarray, page: Any, tiff: Any, are_samples: bool) -> Raste
         is_scientific=(has_palette or is_inverted) and (is_stack or _is_scientific(page, tiff)),
         is_lossy=page.compression in (COMPRESSION.OJPEG, COMPRESSION.JPEG),
         orientation=page.tags.valueof(ExifTags.Base.Orientation, 1),
+        could_be_bands=True,
     )
 
 
@@ -142,6 +157,7 @@ def _with_internal_mask(raster: Raster, tiff: Any) -> Raster:
     frame = raster.values.shape[1:] if raster.is_stack else raster.values.shape[:2]
     for page in tiff.pages[1:]:
         if page.keyframe.is_mask and page.shape == frame:
+            check_segments(page.aspage())
             missing = page.asarray(maxworkers=1) == 0
             return raster._replace(values=_masked(raster.values, missing, raster.is_stack))
     return raster

@@ -11,8 +11,8 @@ from .._input.rasters import image_of
 def load_pages(path: str | os.PathLike[str]) -> list[np.ndarray]:
     """Read each slice, time point or frame of a file as an image of its own.
 
-    Each is read as a file of one image would be: with all its channels, and without previews or
-    display tables.
+    Each is read as a file of one image would be: with all its channels, and without display
+    tables. Only the pages that the file flags as previews are left out.
 
     Parameters
     ----------
