@@ -368,6 +368,8 @@ def test_a_tile_that_gdal_leaves_out_is_missing_data():
     for name in "TileOffsets", "TileByteCounts":
         data = with_tag(data, name, lambda values: [0, *values[1:]])
     assert_array_equal(np.isnan(planes(data)[0]), np.indices(DEEP.shape).max(axis=0) < 16)
+    with pytest.raises(ValueError, match="lacks some of its pixels"):
+        read(with_tag(data, "TileByteCounts", lambda values: [0, 0, *values[2:]]))
 
 
 def part_of_ome_set(own, pages):

@@ -12,7 +12,7 @@ _SYSTEM_FOLDERS = ("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Informat
 # Notes, tables, programs and models. Any other file may be data that its owner expects.
 _NO_IMAGES = (
     *("readme", "license", ".txt", ".md", ".rst", ".log", ".pdf", ".svg", ".html", ".docx"),
-    *(".csv", ".tsv", ".xlsx", ".xml", ".yaml", ".yml", ".toml", ".ini", ".db"),
+    *(".csv", ".tsv", ".xlsx", ".xml", ".yaml", ".yml", ".toml", ".ini", ".db", ".xmp", ".tfw"),
     *(".py", ".ipynb", ".sh", ".joblib", ".pkl"),
 )
 

@@ -25,7 +25,8 @@ def check_segments(page: Any) -> None:
 def _is_whole(page: Any, index: int, offset: int, n_bytes: int) -> bool:
     file = page.parent.filehandle
     if not (offset and n_bytes):  # GDAL may leave out blocks that are all zero or all no-data.
-        return page.is_geotiff or GDAL_NODATA in page.tags
+        first = page.parent.pages.first
+        return offset == n_bytes and (first.is_geotiff or GDAL_NODATA in first.tags)
     if offset + n_bytes > file.size:
         return False
     file.seek(offset)
