@@ -37,6 +37,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             logging.disable(logging.ERROR)
             undo.callback(logging.disable, logging.NOTSET)
             # Imported only now, so that --help and usage errors do not wait for scikit-learn.
+            from .._running.workers import thread_limit
+
+            undo.enter_context(thread_limit(options.jobs))
             status = importlib.import_module(f"._{options.command}", __name__).run(options)
             sys.stdout.flush()
             return status or 0

@@ -58,16 +58,17 @@ def add_models(command: Command, what: str, *, loads: bool = True) -> None:
         )
 
 
-def add_network(command: Command) -> None:
+def add_network(command: Command, *, trains: bool = True) -> None:
     """Add --network."""
+    joining = "also use a pretrained network: DINOv2-small, or this timm model or folder of weights"
+    pointing = "where the weights of a --model are now"
     command.add_argument(
         "--network",
         metavar="NAME",
         nargs="?",
         const=True,
         type=_network,
-        help="also use a pretrained network: DINOv2-small, or this timm model or folder of "
-        "weights. Needs the network extra",
+        help=f"{joining}; or {pointing}. Needs the network extra" if trains else pointing,
     )
 
 

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ._arguments import add_commands
+from ._options import add_network
 
 # The options that say how to learn, which a stored model has no use for.
 _LEARNING = {
@@ -17,7 +18,6 @@ _LEARNING = {
     "fit_on": "--fit-on",
     "segments": "--segments",
     "train": "--train",
-    "network": "--network",
     "false_alarm_rate": "--false-alarm-rate",
     "labels": "--labels",
     "unlabeled": "--unlabeled",
@@ -41,8 +41,9 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     add_commands(commands)
+    add_network(commands.choices["features"], trains=False)
     # What the shared parts read of every command, whether or not it has such an option.
-    parser.set_defaults(**dict.fromkeys([*_LEARNING, *_FILES]))
+    parser.set_defaults(**dict.fromkeys([*_LEARNING, *_FILES, "network"]))
 
     options, others = parser.parse_known_args(arguments)
     command = commands.choices[options.command]
@@ -70,6 +71,8 @@ def _mistake(options: argparse.Namespace) -> str | None:
         return mistake
     if "images" in options and not (options.images or options.save):
         return "pass at least one IMAGE, or --save FILE to train only"
+    if options.command == "features" and options.network and not options.model:
+        return "--network needs --model here. For a network's features, pass -d network"
     if options.command == "features" and not (options.output or options.save):
         return "the following arguments are required: -o/--output"
     return None

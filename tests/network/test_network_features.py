@@ -1,6 +1,6 @@
 """These run on real weights, with ``pytest -m network``. They need the network extra."""
 
-import json
+import itertools
 import os
 import pickle
 import subprocess
@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from skltexture import LocalFeatures, NetworkFeatures, TextureSegmenter, segmentation_accuracy
 from skltexture._input.images import as_picture
 from skltexture.datasets import make_mosaic, make_texture
+from tests.network.weights import save
 
 pytestmark = pytest.mark.network
 
@@ -29,20 +30,6 @@ def features(request):
 
 def gap(one, other):
     return np.linalg.norm(one - other) / np.linalg.norm(one)
-
-
-def save(folder, name, seed=0):
-    """Write a folder of random weights, laid out as the hub's are."""
-    import timm
-    import torch
-    from safetensors.torch import save_file
-
-    torch.manual_seed(seed)
-    module = timm.create_model(name)
-    save_file(module.state_dict(), folder / "model.safetensors")
-    config = {"architecture": name, "pretrained_cfg": module.pretrained_cfg}
-    (folder / "config.json").write_text(json.dumps(config))
-    return folder
 
 
 def test_the_grid_is_timms_own_layer(features):
@@ -130,6 +117,38 @@ def test_other_architectures_from_a_folder(name, tmp_path):
     image = skimage.data.gravel()[:100, :300]
     assert np.isfinite(features.fit_transform([image])).all()
     assert np.isfinite(LocalFeatures(features).fit_transform([image])).all()
+
+
+@pytest.mark.parametrize("name", ["xcit_nano_12_p16_224", "efficientvit_m0", "hiera_tiny_224"])
+def test_the_maps_of_unusual_networks_lie_on_the_image(name, tmp_path):
+    features = NetworkFeatures(save(tmp_path, name), scale=1)
+    image = skimage.data.gravel()[:224, :224].astype(float)
+    assert np.isfinite(features.fit_transform([image, image[:9, :9]])).all()
+    local = LocalFeatures(features, window=8, stride=8).fit([image])
+    plain = local.transform([image])[0]
+    errors = []
+    for top, left in itertools.product([40, 96, 152], repeat=2):
+        marked = image.copy()
+        marked[top : top + 32, left : left + 32] = 500 * np.tri(32) - 120
+        change = ((local.transform([marked])[0] - plain) ** 2).sum(axis=2)
+        center = 8 * np.argwhere(change > change.max() / 2).mean(axis=0) + 4
+        errors.append(center - [top + 16, left + 16])
+    assert np.median(np.abs(errors)) < 8
+
+
+def test_a_network_that_trims_its_layers_gives_rows_and_refuses_maps(tmp_path):
+    features = NetworkFeatures(save(tmp_path, "inception_v3"), scale=1)
+    assert np.isfinite(features.fit_transform([IMAGE, IMAGE[:9, :40]])).all()
+    with pytest.raises(ValueError, match="inception_v3 trims the borders"):
+        LocalFeatures(features).fit([IMAGE])
+
+
+def test_a_network_that_fails_is_named(tmp_path, monkeypatch):
+    import timm
+
+    monkeypatch.setattr(timm.models.ResNet, "forward_head", lambda self, last: last)
+    with pytest.raises(ValueError, match=r"resnet10t cannot be used.*pre_logits"):
+        NetworkFeatures(save(tmp_path, "resnet10t")).fit([IMAGE])
 
 
 def test_other_weights_are_refused(tmp_path):

@@ -37,3 +37,9 @@ def test_a_network_joins_local_features_and_is_cached(tmp_path, monkeypatch):
     assert model.features_.window_ == 16 and model.score([image], [truth]) > 0.85
     monkeypatch.setattr(NetworkFeatures, "_maps", None)
     assert_array_equal(model.fit([image], [truth]).predict_proba([image]), shares)
+
+
+def test_the_default_network_joins_the_default_local_features():
+    image, truth = make_mosaic(2, textures=["sand", "pebbles"], shape=(128, 128))
+    model = PixelClassifier(LocalFeatures(window=16), unlabeled=-1, network=True)
+    assert model.fit([image], [truth]).score([image], [truth]) > 0.85

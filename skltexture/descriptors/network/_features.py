@@ -21,7 +21,8 @@ from ..._operators.tiling import Box, crop, split
 from ..._prepare.wild_pixels import tame_picture
 from ..._running.stream import Stream
 from .._base import Descriptor
-from ._model import TILE_SIDE, Network, load_network
+from ._model import TILE_SIDE, Network
+from ._weights import load_network
 
 DEFAULT_MODEL = "vit_small_patch14_dinov2.lvd142m"
 
@@ -33,6 +34,7 @@ _FEWEST_PRESENT = 0.5  # Of a sample's pixels, for it to count.
 # 2 points from 3 images per class. It takes a quarter more time.
 _SECOND_VIEW = 0.5
 _GRID_TILE_SIDE = 336  # Larger tiles have fewer seams, but attention is quadratic in their area.
+_PROBE_TOLERANCE = 1e-3  # Processors and thread counts differ by about 1e-6.
 
 
 class NetworkFeatures(Descriptor):
@@ -43,8 +45,8 @@ class NetworkFeatures(Descriptor):
 
     Brightness and contrast are standardised first, so the features are invariant to gain and
     offset. A large image is seen in tiles, and each band of a stack as a grey image. Missing data
-    is shown as the mean grey, and is not counted. A pickle holds the model's name and a checksum,
-    not its weights, and refuses to work with other weights.
+    is shown as the mean grey, and is not counted. A pickle holds no weights. It refuses to work
+    with other weights than those of the fit, or if the network now makes other features of them.
 
     Parameters
     ----------
@@ -55,7 +57,8 @@ class NetworkFeatures(Descriptor):
         What to multiply the images' sides by, up to 4. "auto" brings a typical training image to
         224 pixels a side, but leaves those past 336 as they are, so that their texture remains.
     n_jobs : int, optional
-        Threads to spread the images over; -1 for all cores. torch has threads of its own too.
+        Threads to spread the images over; -1 for all cores. torch shares that many among them.
+        By default it keeps its own setting.
     memory : str, path or ImageCache, optional
         A folder in which to cache each image's features.
     verbose : int, default=0
@@ -65,6 +68,10 @@ class NetworkFeatures(Descriptor):
     ----------
     checksum_ : str
         The SHA-256 of the weights.
+    revision_ : str or None
+        "repository@commit", if the weights came from the hub.
+    probe_ : ndarray
+        A few numbers from the network's output for a fixed input.
     scale_ : float
         The scale that is used.
     n_planes_in_ : int
@@ -111,15 +118,17 @@ class NetworkFeatures(Descriptor):
                 "network must be True, a model's name or folder, or a NetworkFeatures. "
                 f"Got {network!r}."
             )
-        model = DEFAULT_MODEL if isinstance(network, bool) else network
-        features = clone(model) if isinstance(model, cls) else cls(model)
+        features = clone(network) if isinstance(network, cls) else cls(_model_of(network))
         features._check_params()
         load_network(features.model)
         return features
 
     def _point_at(self, network: Any) -> None:
-        """Take the fitted weights from where an estimator's ``network`` says that they are."""
-        self.model = getattr(self._from_parameter(network), "model", self.model)
+        """Take the fitted weights from where an estimator's ``network`` says that they are.
+
+        They are checked when they are used, since a new fit with other weights may follow.
+        """
+        self.model = _model_of(network)
 
     def bin_names(self, index: int) -> list[str]:
         """Name a plane's features by their part and their channel."""
@@ -134,9 +143,9 @@ class NetworkFeatures(Descriptor):
         return np.array([name.rpartition("_")[0] for name in self.get_feature_names_out()])
 
     def _window_names(self) -> list[str]:
-        depths = self._network().depths
+        network = self._network()
         planes = range(self._n_bands_in() * self.n_planes_in_)
-        channels = range(depths[len(depths) // 2])
+        channels = range(network.depths[network.map_layer()])
         return [f"plane{plane}_network_channel{at}" for plane in planes for at in channels]
 
     def _band_columns(self, n_planes: int, in_windows: bool) -> list[Column]:
@@ -153,7 +162,10 @@ class NetworkFeatures(Descriptor):
         return _MIN_SIDE
 
     def _learn(self, images: Stream, y: Any) -> None:
-        self.checksum_ = load_network(self.model).checksum
+        network = load_network(self.model)
+        self.checksum_ = network.checksum
+        self.revision_ = network.revision
+        self.probe_ = network.probe.copy()
         if self.scale != "auto":
             self.scale_ = float(self.scale)
             return
@@ -161,11 +173,18 @@ class NetworkFeatures(Descriptor):
         self.scale_ = min(TILE_SIDE / side, _MAX_SCALE) if side <= 1.5 * TILE_SIDE else 1.0
 
     def _network(self) -> Network:
-        network = load_network(self.model)
+        self._check_params()
+        network = load_network(self.model, self.revision_)
         if network.checksum != self.checksum_:
             raise ValueError(
-                f"The weights of {self.model} are not those that this model was fitted with. Set "
-                "model to a folder that holds those, or fit again."
+                f"The weights of {self.model} are not those that this model was fitted with. Pass "
+                "a folder that holds those, or fit again."
+            )
+        if self.probe_ is not None and not _agree(network.probe, self.probe_):
+            raise ValueError(
+                f"{self.model} has the weights that this model was fitted with, but makes other "
+                "features of them. timm, torch or its config.json has changed since. Go back to "
+                "those of the fit, or fit again."
             )
         return network
 
@@ -189,6 +208,16 @@ class NetworkFeatures(Descriptor):
         for index, image in enumerate(picture.each_plane()):
             moments = statistics.of_plane(index).moments(image.planes[0])
             yield _grid(network, image, self.scale_, moments)
+
+
+def _model_of(network: Any) -> Any:
+    """Return the name or the folder that an estimator's ``network`` stands for."""
+    return DEFAULT_MODEL if network is True else getattr(network, "model", network)
+
+
+def _agree(probe: np.ndarray, fitted: np.ndarray) -> bool:
+    allowed = _PROBE_TOLERANCE * abs(fitted).max(axis=1, keepdims=True)
+    return probe.shape == fitted.shape and bool((abs(probe - fitted) <= allowed).all())
 
 
 def _standardized(image: Picture, box: Box, moments: list[float]) -> tuple[np.ndarray, np.ndarray]:
@@ -256,12 +285,14 @@ def _even_tiles(shape: tuple[int, ...], network: Network, scale: float) -> Itera
 
 def _grid(network: Network, image: Picture, scale: float, moments: list[float]) -> FeatureMap:
     """Piece one layer together from overlapping tiles. They are counted in the network's units."""
-    layer = len(network.depths) // 2
-    per_unit = network.unit // network.steps[layer]
-    unit = max(round(network.unit / scale), 1)  # In the image's pixels.
+    layer = network.map_layer()
+    # The last layer's step is no multiple of this one's if its size was rounded up.
+    size = network.steps[layer] if network.unit % network.steps[layer] else network.unit
+    per_unit = size // network.steps[layer]
+    unit = max(round(size / scale), 1)  # In the image's pixels.
     shape = tuple(-(-length // unit) for length in image.planes.shape[1:])
-    overlap = max(28 // network.unit, 1)
-    most = (network.fixed_side or _GRID_TILE_SIDE + 2 * overlap * network.unit) // network.unit
+    overlap = max(28 // size, 1)
+    most = (network.fixed_side or _GRID_TILE_SIDE + 2 * overlap * size) // size
     values = np.full((network.depths[layer], *np.multiply(shape, per_unit)), np.nan, np.float32)
     for tile in split(shape, overlap, 1, most - 2 * overlap):
         standard, has_data = _standardized(image, _times(tile.outer, unit), moments)
@@ -270,7 +301,7 @@ def _grid(network: Network, image: Picture, scale: float, moments: list[float]) 
         units = np.array([span.stop - span.start for span in tile.outer])
         margins = [(0, missing) for missing in units * unit - has_data.shape]
         standard = np.pad(standard, [(0, 0), *margins], "symmetric")
-        samples = network.describe(standard, tuple((units * network.unit).tolist()))[1][layer]
+        samples = network.describe(standard, tuple((units * size).tolist()))[1][layer]
         counted = _counted(np.pad(has_data, margins, "symmetric"), samples.shape[1:])
         samples = np.where(counted, samples, np.nan)
         inner = _times(tile.inner_of_outer, per_unit)
