@@ -6,8 +6,11 @@ import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image, ImageDraw
 from scipy import ndimage
+from skimage import measure
 
-from skltexture._input.labels import as_labels, read_labels
+from skltexture import class_iou, segmentation_accuracy
+from skltexture._input.labels import as_labels, read_labels, read_objects
+from skltexture._input.masks import read_mask
 
 STROKES = np.full((60, 80), -1)
 STROKES[8:16, 5:60] = 0
@@ -231,3 +234,155 @@ def test_an_outline_one_pixel_wide_is_a_class():
     labels = (STROKES >= 0) * 2
     labels[ndimage.binary_dilation(labels) & (labels == 0)] = 1
     assert_array_equal(read_labels([COLORS[labels]], unlabeled=-1)[0], labels)
+
+
+def blobs(seed, n_classes=3, sigma=8):
+    noise = np.random.default_rng(seed).normal(size=(n_classes, 96, 128))
+    return ndimage.gaussian_filter(noise, (0, sigma, sigma)).argmax(axis=0)
+
+
+def resized(values, zoom, method):
+    size = round(values.shape[1] * zoom), round(values.shape[0] * zoom)
+    return np.asarray(Image.fromarray(values).resize(size, Image.Resampling[method]))
+
+
+def jpeg(values, quality=75):
+    file = io.BytesIO()
+    Image.fromarray(values).save(file, "JPEG", quality=quality)
+    return Image.open(file)
+
+
+@pytest.mark.parametrize("method", ["BILINEAR", "BICUBIC", "LANCZOS"])
+@pytest.mark.parametrize(("seed", "zoom"), list(enumerate([0.5, 0.8, 1.5, 4])))
+@pytest.mark.parametrize(
+    "paints", [np.uint8([0, 6, 10]), np.float32([0, 1, 2]), np.uint8([0, 100, 200]), COLORS]
+)
+def test_resized_labels_and_masks_have_the_classes_of_the_original(method, seed, zoom, paints):
+    stored = paints[blobs(seed)]
+    covers = [resized(np.float32(blobs(seed) == label), zoom, method) for label in range(3)]
+    soft, hard = resized(stored, zoom, method), paints[np.argmax(covers, axis=0)]
+    found, right = read_labels([soft]), read_labels([hard])
+    assert_array_equal(found.classes, right.classes)
+    assert_array_equal(found.colors, right.colors)
+    assert np.mean(found[0] == right[0]) > 0.97
+    middle = right.classes[1]
+    inside = read_mask(soft, hard.shape[:2], paints[1].astype(int).tolist())
+    assert_array_equal(inside, found[0] == middle)
+    assert segmentation_accuracy(soft, hard) > 0.97
+
+
+def test_a_blend_that_equals_a_class_does_not_outline_the_others():
+    stored = np.zeros((60, 120), np.uint8)
+    stored[:, 100:] = 6
+    stored[np.hypot(*np.ogrid[-30:30, -40:80]) < 20] = 10
+    soft = resized(stored, 2, "BILINEAR")
+    assert 6 in soft[:, :180] and 6 not in read_labels([soft], unlabeled=-1)[0][:, :180]
+    assert list(read_objects(soft, 0)[1]) == [6, 10]
+
+
+@pytest.mark.parametrize("top", [np.uint8(255), np.uint16(65535), np.float32(1)])
+def test_a_soft_mask_is_cut_halfway(top):
+    cover = ndimage.gaussian_filter(blobs(0, 2) * 1.0, 2)
+    soft = (cover * top + (top > 1) / 2).astype(top.dtype)
+    assert np.mean(read_mask(soft, soft.shape) == (cover > 0.5)) > 0.998
+
+
+def test_a_photograph_with_a_black_surround_is_a_mask_by_its_zeros(gravel):
+    inside = blobs(0, 2)[:, :120] > 0
+    for image in gravel, np.where(np.indices(gravel.shape)[0] < 30, np.uint8(210), gravel):
+        assert_array_equal(read_mask(image.clip(1) * inside, inside.shape), inside)
+
+
+@pytest.mark.parametrize("paints", [np.uint8([0, 77, 255]), COLORS])
+def test_jpeg_files_agree_on_their_classes(paints):
+    maps = [blobs(seed) for seed in range(3)]
+    labels = read_labels([jpeg(paints[one], q) for one, q in zip(maps, (40, 75, 90), strict=True)])
+    assert len(labels.classes) == 3
+    assert np.mean(np.searchsorted(labels.classes, list(labels)) == maps) > 0.97
+    with pytest.raises(ValueError, match="JPEG"):
+        read_mask(jpeg(np.uint8(maps[0] > 0)), maps[0].shape)
+
+
+def test_near_values_stay_apart_on_a_soft_canvas_of_255():
+    strokes = np.full((90, 90), 255, np.uint8)
+    for value in range(3):
+        strokes[10 + 25 * value : 14 + 25 * value, 10:80] = value
+    labels = read_labels([resized(strokes, 1.7, "BILINEAR")], unlabeled=255)
+    assert list(labels.classes) == [0, 1, 2]
+
+
+def test_a_class_that_resizing_has_lost_is_an_error():
+    stored = np.zeros((120, 160), np.uint8)
+    stored[np.hypot(*np.ogrid[-40:80, -40:120]) < 30] = 200
+    stored[np.arange(10, 110), 100 + np.arange(100) // 2] = 120
+    with pytest.raises(ValueError, match="nearest neighbor"):
+        read_labels([resized(stored, 0.7, "BILINEAR")], unlabeled=-1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_hard_labels_never_change_however_thin_or_many(seed):
+    field = ndimage.gaussian_filter(np.random.default_rng(seed).normal(size=(96, 128)), 1.5)
+    levels = np.digitize(field / field.std(), [-0.8, -0.3, 0.3, 0.8])
+    depth = ndimage.distance_transform_cdt(blobs(seed, 2), "taxicab")
+    for labels in (
+        levels,
+        levels * 60,
+        measure.label(levels, connectivity=1),
+        blobs(seed, 12, sigma=0.8),
+        depth.clip(0, 2) * 100,
+        depth.clip(0, 3),
+        np.digitize(depth, [1, 2, 8, 9]),
+    ):
+        assert_array_equal(read_labels([labels], unlabeled=-1)[0], labels)
+
+
+@pytest.mark.parametrize("radius", [14, 19, 24])
+def test_classes_that_touch_are_a_mask_however_much_background_there_is(radius):
+    rows, columns = np.ogrid[-40:40, -40:40]
+    disc = np.hypot(rows, columns) < radius
+    for labels in disc * (1 + (columns > 3)), disc * (1 + (np.hypot(rows, columns) < 6)):
+        assert 0.7 < np.mean(labels == 0) < 0.91
+        assert_array_equal(read_labels([labels])[0], labels)
+
+
+def test_strokes_that_cross_are_no_mask():
+    strokes = np.uint8(STROKES + 1)
+    strokes[2:55, 45:49] = 2
+    with pytest.raises(ValueError, match="unlabeled=0"):
+        read_labels([strokes])
+
+
+def export(folder, names, labels=REGIONS, encoding="utf-8"):
+    """Save regions of the classes _background_, crack and pöre as labelme does."""
+    folder.mkdir()
+    numbers = [names.index(name) if name in names else 0 for name in ("crack", "pöre")]
+    with_palette(np.array([0, *numbers])[labels], TABLE).save(folder / "label.png")
+    (folder / "label_names.txt").write_text("\n".join(names) + "\n", encoding)
+    return folder / "label.png"
+
+
+def test_the_exports_of_labelme_go_by_name(tmp_path):
+    files = [
+        export(tmp_path / "a", ["_background_", "pöre", "crack"]),
+        export(tmp_path / "b", ["_background_", "crack", "pöre"], encoding="utf-8-sig"),
+        export(tmp_path / "c", ["_background_", "pöre"]),
+    ]
+    right = [REGIONS, REGIONS, REGIONS * (REGIONS == 2)]
+    labels = read_labels(files)
+    assert_array_equal(list(labels), right)
+    assert_array_equal(list(read_labels(files[::-1])), right[::-1])
+    assert labels.names == ["_background_", "crack", "pöre"]
+    assert_array_equal(read_labels(files[2:], names=labels.names)[0], right[2])
+    assert class_iou(files[0], files[1]) == {0: 1, 1: 1, 2: 1}
+    with pytest.raises(ValueError, match=r"An array has no label_names\.txt, but .*label\.png"):
+        read_labels([*files, REGIONS])
+
+
+@pytest.mark.parametrize(
+    "text", [b"_background_\ncrack", b"Classes\n_background_\na\nb", "a\nb\nc".encode("utf-16")]
+)
+def test_a_list_that_does_not_fit_its_labels_is_named(text, tmp_path):
+    file = export(tmp_path / "a", ["_background_", "crack", "pöre"])
+    file.with_name("label_names.txt").write_bytes(text)
+    with pytest.raises(ValueError, match=r"label_names\.txt must name each number"):
+        read_labels([file])

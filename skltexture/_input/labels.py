@@ -8,11 +8,12 @@ from scipy import ndimage
 
 from .._checks import is_integer
 from .images import file_of
+from .label_names import number_by_name
 from .label_runs import Runs, read_runs
 from .marks import BLACK, WHITE, pack, parse_color, unpack
 
 _HIGHEST_VALUES = 255, 65535
-_SAME_PAINT = 8  # In levels of 255: one color, picked or exported again for another file.
+_SAME_PAINT = 8  # In levels of 255: one color, picked or compressed again for another file.
 _DARKEST_PAINT = 64  # Darker colors may be numbers in one channel.
 # The matrix of the micrographs in the benchmark covers up to 56% beside several other phases.
 _SHARE_OF_CANVAS = 2 / 3
@@ -31,13 +32,18 @@ class Labels:
         The numbers that occur, in order. They are the stored values, or rows of ``colors``.
     colors : ndarray of shape (n_colors, 3) or None
         Each class's color, if the classes were painted.
+    names : list of str or None
+        Each number's name, if the files list them, as labelme's do.
     """
 
-    def __init__(self, images: list[Runs], tables: list[np.ndarray], colors: Any) -> None:
+    def __init__(
+        self, images: list[Runs], tables: list[np.ndarray], colors: Any, names: Any = None
+    ) -> None:
         self._images = images
         self._tables = [table.astype(np.int32) for table in tables]
         self.classes = _distinct(self._tables)
         self.colors = colors
+        self.names = names
 
     def __len__(self) -> int:
         return len(self._images)
@@ -52,19 +58,25 @@ class Labels:
         """Keep some images. A number means what it did."""
         indices = list(indices)
         images = [self._images[index] for index in indices]
-        return Labels(images, [self._tables[index] for index in indices], self.colors)
+        return Labels(images, [self._tables[index] for index in indices], self.colors, self.names)
 
 
 def as_labels(name: str, labels: Any, *, unlabeled: Any = -1) -> np.ndarray:
-    """Return one label image as int32, with -1 where it is NaN, masked or transparent.
+    """Return one map of codes as int32, with -1 where it is NaN, masked or transparent.
 
-    Colors are numbered from 0, in the order of their "#rrggbb".
+    Numbers are taken as they are, and never as blends. Colors are numbered from 0, in the order of
+    their "#rrggbb".
     """
-    return _numbered([_read(labels, name, soft_greys=False)], unlabeled, None, name)[0]
+    return _numbered([_read(labels, name, are_numbers_exact=True)], unlabeled, None, name)[0]
 
 
 def read_labels(
-    items: Iterable[Any], *, unlabeled: Any = None, colors: Any = None, name: str = "labels"
+    items: Iterable[Any],
+    *,
+    unlabeled: Any = None,
+    colors: Any = None,
+    names: Any = None,
+    name: str = "labels",
 ) -> Labels:
     """Read label images that belong together, from arrays, Pillow images or paths.
 
@@ -77,13 +89,17 @@ def read_labels(
         black or white could be either a class or unlabelled, that is an error.
     colors : ndarray of shape (n_colors, 3), optional
         `Labels.colors` of an earlier call, whose colors then keep their numbers.
+    names : list of str, optional
+        `Labels.names` of an earlier call, likewise.
     name : str
         What to call the images in a message.
     """
-    images = [_read(item, f"{name}[{index}]", soft_greys=True) for index, item in enumerate(items)]
+    items = list(items)
+    images = [_read(item, f"{name}[{index}]") for index, item in enumerate(items)]
     if not images:
         raise ValueError(f"{name} holds 0 label images. Pass one for each image.")
-    return _numbered(images, unlabeled, colors, name)
+    images, names = number_by_name(items, images, names)
+    return _numbered(images, unlabeled, colors, name, names)
 
 
 def read_objects(item: Any, background: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -94,7 +110,7 @@ def read_objects(item: Any, background: Any) -> tuple[np.ndarray, np.ndarray]:
     """
     if not is_integer(background):
         parse_color("background", background)
-    image = _read(item, "The label image", soft_greys=True)
+    image = _read(item, "The label image")
     (keys,) = _without(background, [image], [image.keys], image.is_color)
     is_object = keys >= 0
     numbers = image.paint((np.cumsum(is_object) * is_object).astype(np.int32))
@@ -105,14 +121,16 @@ def read_objects(item: Any, background: Any) -> tuple[np.ndarray, np.ndarray]:
     return (patches, np.arange(1, n_patches + 1)) if is_mask else (numbers, keys[is_object])
 
 
-def _read(item: Any, name: str, *, soft_greys: bool) -> Runs:
+def _read(item: Any, name: str, *, are_numbers_exact: bool = False) -> Runs:
     try:
-        return read_runs(item, soft_greys=soft_greys)
+        return read_runs(item, are_numbers_exact=are_numbers_exact)
     except ValueError as error:
         raise ValueError(f"{file_of(item) or name} cannot be used as labels. {error}") from error
 
 
-def _numbered(images: list[Runs], unlabeled: Any, colors: Any, name: str) -> Labels:
+def _numbered(
+    images: list[Runs], unlabeled: Any, colors: Any, name: str, names: Any = None
+) -> Labels:
     if not (unlabeled is None or is_integer(unlabeled)):
         parse_color("unlabeled", unlabeled)
     is_numbers = [_holds_small_numbers(image) for image in images]
@@ -124,15 +142,15 @@ def _numbered(images: list[Runs], unlabeled: Any, colors: Any, name: str) -> Lab
             "Save them all in one way."
         )
     tables = [image.colors() if by_color else image.keys for image in images]
-    if by_color:
-        known = np.empty(0, np.int32) if colors is None else pack(np.asarray(colors))
-        tables = _merge_near_colors(tables, known)
+    known = np.empty(0, np.int32) if colors is None else pack(np.asarray(colors))
+    if by_color or all(image.is_lossy for image in images):  # JPEG may move a grey by a level.
+        tables = _merge_near_colors(tables, known, _DARKEST_PAINT if by_color else -1)
     if unlabeled is None:
         _ask_if_in_doubt(images, tables, by_color, name)
     elif not (is_integer(unlabeled) and unlabeled == -1):
         tables = _without(unlabeled, images, tables, by_color)
     if not by_color:
-        return Labels(images, tables, None)
+        return Labels(images, tables, None, names)
 
     found = np.concatenate([known, np.setdiff1d(_distinct(tables), known)])
     number_of = {-1: -1} | {color: number for number, color in enumerate(found.tolist())}
@@ -165,7 +183,9 @@ def _palettes_disagree(images: list[Runs]) -> bool:
     return not is_shared and any(len(set(side)) < len(pairs) for side in zip(*pairs, strict=True))
 
 
-def _merge_near_colors(tables: list[np.ndarray], known: np.ndarray) -> list[np.ndarray]:
+def _merge_near_colors(
+    tables: list[np.ndarray], known: np.ndarray, darkest: int
+) -> list[np.ndarray]:
     """Replace a color by a nearly equal one of an earlier file, unless some file holds both."""
     merged = []
     for table in tables:
@@ -173,7 +193,7 @@ def _merge_near_colors(tables: list[np.ndarray], known: np.ndarray) -> list[np.n
         for place in np.flatnonzero((table >= 0) & ~np.isin(table, known)) if len(known) else ():
             gaps = abs(unpack(known).astype(int) - unpack(table[place])).max(axis=1)
             pair = [known[gaps.argmin()], table[place]]
-            is_near = gaps.min() <= _SAME_PAINT and unpack(table[place]).max() > _DARKEST_PAINT
+            is_near = gaps.min() <= _SAME_PAINT and unpack(table[place]).max() > darkest
             if is_near and not any(np.isin(pair, other).all() for other in tables):
                 table[place] = pair[0]
         known = np.union1d(known, table[table >= 0])
@@ -216,11 +236,7 @@ def _ask_if_in_doubt(
         count = sum(image.lengths[(table == key)[image.runs]].sum() for image, table in pairs)
         share = count / sum(np.prod(image.shape) for image in images)
         is_highest = not by_color and key == keys[-1] and key in _HIGHEST_VALUES
-        if (
-            (is_highest and 4 * keys[-2] < key)
-            or share > _SHARE_OF_CANVAS
-            or (share > _MIN_SHARE_OF_CANVAS and _are_strokes_on(key, images, tables))
-        ):
+        if (is_highest and 4 * keys[-2] < key) or _may_be_canvas(key, share, images, tables):
             value = {WHITE: "'white'", BLACK: "'black'"}[key] if by_color else key
             raise ValueError(
                 f"{value} covers {share:.0%} of the {name}, and could be a class or mean that a "
@@ -229,8 +245,10 @@ def _ask_if_in_doubt(
             )
 
 
-def _are_strokes_on(canvas: int, images: list[Runs], tables: list[np.ndarray]) -> bool:
-    """Say whether the other classes are a few patches that hardly touch one another."""
+def _may_be_canvas(canvas: int, share: float, images: list[Runs], tables: list[np.ndarray]) -> bool:
+    """Say whether the other classes could be strokes. Those of a mask touch along their borders."""
+    if share <= _MIN_SHARE_OF_CANVAS:
+        return False
     n_patches = n_edges = n_contacts = 0
     for image, table in zip(images, tables, strict=True):
         labels = image.paint(table)
@@ -240,4 +258,5 @@ def _are_strokes_on(canvas: int, images: list[Runs], tables: list[np.ndarray]) -
             is_edge = values[1:] != values[:-1]
             n_edges += is_edge.sum()
             n_contacts += (is_edge & marked[1:] & marked[:-1]).sum()
-    return n_patches <= _MAX_STROKES * len(images) and 10 * n_contacts < n_edges
+    are_few = n_patches <= _MAX_STROKES * len(images)
+    return 10 * n_contacts < n_edges and (are_few or share > _SHARE_OF_CANVAS)

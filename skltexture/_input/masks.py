@@ -9,7 +9,8 @@ import numpy as np
 
 from .._checks import is_integer, is_sequence
 from .images import as_array, file_of, is_path
-from .marks import GREY_STEP, Marks, parse_color, read_marks, unpack
+from .marks import GREY_STEP, Marks, parse_color, read_marks
+from .paints import hardened
 from .pairing import pair_files
 from .shapes import frame_of, has_channels
 
@@ -63,6 +64,11 @@ def read_mask(mask: Any, shape: tuple[int, ...], label: Any = None) -> np.ndarra
     marks = read_marks(mask)
     if marks.values.shape != shape:
         raise ValueError(f"It has shape {marks.values.shape}, but the image has {shape}.")
+    try:
+        marks = hardened(marks)
+    except ValueError:  # Nonzero is still inside, as in a photograph with a black surround.
+        if marks.is_lossy or label is not None:
+            raise
     if label is not None:
         inside = _having(marks, label)
         if not inside.any():
@@ -82,19 +88,13 @@ def read_mask(mask: Any, shape: tuple[int, ...], label: Any = None) -> np.ndarra
 def _nonzero(marks: Marks) -> np.ndarray:
     if marks.opacity is not None and not marks.is_display_table:  # A painted layer.
         marks = marks.in_colors()
-    marked = marks.values != 0
-    if marks.is_lossy:  # JPEG leaves faint ripples around every edge, where the mask was zero.
-        levels = unpack(marks.values).max(axis=2) if marks.is_color else marks.values
-        marked = levels > levels.max() / 2
-    inside = marked & ~marks.missing
+    inside = (marks.values != 0) & ~marks.missing
     if marks.opacity is not None and marks.missing.any() and not inside.any():
         return ~marks.missing  # Drawn in black on a transparent layer.
     return inside
 
 
 def _having(marks: Marks, label: Any) -> np.ndarray:
-    if marks.is_lossy:
-        raise ValueError("JPEG and lossy WebP alter labels. Save the original as a PNG or a TIFF.")
     is_rgb = (
         marks.is_color and is_sequence(label) and len(label) == 3 and all(map(is_integer, label))
     )

@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
 from .._input.images import is_path
-from .._input.labels import Labels, as_labels, read_labels
+from .._input.labels import Labels, read_labels
 
 Overlaps = dict[int, np.ndarray]  # Each class's numbers of true, of found and of shared pixels.
 
@@ -40,7 +40,8 @@ def segmentation_accuracy(truth: Any, labels: Any) -> float:
     >>> segmentation_accuracy([[0, 0, 1, 1]], [[5, 5, 5, 2]])
     0.75
     """
-    truth, labels = as_labels("truth", truth), as_labels("labels", labels)
+    (truth,) = read_labels([truth], unlabeled=-1, name="truth")
+    (labels,) = read_labels([labels], unlabeled=-1)
     if truth.shape != labels.shape:
         raise ValueError(
             f"truth has shape {truth.shape} and labels {labels.shape}. Pass maps of the same image."
@@ -111,7 +112,9 @@ def class_iou(truth: Any, labels: Any, *, unlabeled: Any = None) -> dict[int, fl
     {0: 0.5, 1: 0.0}
     """
     found = read_labels(label_images(labels), unlabeled=-1)
-    known = read_truth(label_images(truth), len(found), found.classes, unlabeled, found.colors)
+    known = read_truth(
+        label_images(truth), len(found), found.classes, unlabeled, found.colors, found.names
+    )
     return overlaps_to_iou(map(count_overlaps, known, found))
 
 
@@ -166,14 +169,21 @@ def _is_one_image(labels: Any) -> bool:
 
 
 def read_truth(
-    items: list[Any], n_images: int, classes: np.ndarray, unlabeled: Any, colors: Any
+    items: list[Any],
+    n_images: int,
+    classes: np.ndarray,
+    unlabeled: Any,
+    colors: Any,
+    names: Any = None,
 ) -> Labels:
     """Read labels to compare with predictions. A value that is among ``classes`` is a class."""
     check_label_count(items, n_images)
-    truth = read_labels(items, unlabeled=-1 if unlabeled is None else unlabeled, colors=colors)
+    blank = -1 if unlabeled is None else unlabeled
+    truth = read_labels(items, unlabeled=blank, colors=colors, names=names)
     strangers = set(np.setdiff1d(truth.classes, classes).tolist())
     if unlabeled is None and (strangers & _USUAL_BLANKS or (strangers and colors is not None)):
-        return read_labels(items, colors=colors)  # This asks, if it could mean "not labelled".
+        # This asks, if it could mean "not labelled".
+        return read_labels(items, colors=colors, names=names)
     return truth
 
 

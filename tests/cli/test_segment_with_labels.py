@@ -101,8 +101,9 @@ def test_a_class_in_one_image_alone_cannot_be_tested(skltexture, save):
 
 
 def test_files_that_go_by_order_are_counted_naturally_and_shown(skltexture, save):
-    image = np.asarray(Image.open("train/1.png"))
     for number, flip in (1, 1), (2, -1), (10, 1):
+        parts = (make_texture(k, (96, 128), random_state=9 * number) for k in ("sand", "stripes"))
+        image = np.where(TRUTH, *parts)
         save(f"s/s{number}.png", image[:, ::flip]), save(f"m/mask{number}.png", TRUTH[:, ::flip])
     outcome = skltexture("segment", "new.png", "--train", "s", "--labels", "m/*.png", "-o", "a.png")
     assert outcome.rows and np.mean(np.asarray(Image.open("a.png")) == TRUTH) > 0.95
