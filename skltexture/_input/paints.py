@@ -188,9 +188,9 @@ def _margins(shades: _Shades) -> np.ndarray:
 
 def _are_mostly_blends(shades: _Shades, paints: list[int]) -> bool:
     """Say whether the other shades are too many, too rare and too thin to be classes."""
-    if not paints:
-        return False
     n_flat, n_all = shades.tally(shades.is_flat), shades.tally(shades.codes >= 0)
+    if n_all[paints].sum() < _SOLID * n_all.sum():  # Blends are only the edges of an image.
+        return False
     may_be_class = n_flat >= np.maximum(_MIN_PIXELS, _RARE * n_all)
     may_be_class |= n_all >= _RARE * n_all.sum()
     may_be_class[paints] = True
