@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +12,50 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ._columns import Column
+from ._input.declared import NOTHING, Declared
 from ._input.images import Picture, as_picture
 from ._input.shapes import stack_shape
+from ._prepare.adapting import adapt, adapted, common_declaration
 from ._running.keys import RUN_PARAMETERS
+from ._running.order import own_order
 from ._running.stream import OwnStep, Stream, as_stream, gather_images, start_stream
 from ._stored import Stored
 
 
-class ImageEstimator(Stored, BaseEstimator):
+class HasWeights:
+    """Marks a descriptor whose fitted weights lie outside it, at the place that `model` names."""
+
+
+class FollowsWeights(BaseEstimator):
+    """An estimator whose fitted networks can be told where their weights are now."""
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. After a fit, a network's name or folder says where its weights are."""
+        places = [name for name in params if name.rpartition("__")[2] in ("network", "model")]
+        before = self.get_params() if places else {}
+        super().set_params(**params)
+        for name in places:
+            fitted = [value for key, value in vars(self).items() if key.endswith("_")]
+            networks = list(fitted_networks(fitted))
+            meant = [one for one in networks if one._is_at(before.get(name))]
+            for network in meant or networks:
+                network._point_at(params[name] or network.model)
+        return self
+
+
+def fitted_networks(part: Any) -> Iterator[Any]:
+    """Find them however deep they lie in an estimator."""
+    if isinstance(part, HasWeights) and hasattr(part, "checksum_"):
+        yield part
+    elif isinstance(part, BaseEstimator | list | tuple):
+        for inner in vars(part).values() if isinstance(part, BaseEstimator) else part:
+            yield from fitted_networks(inner)
+
+
+class ImageEstimator(Stored, FollowsWeights):
     """An estimator whose samples are images."""
+
+    declared_: Declared = NOTHING  # The training files' pixel size and channels.
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -28,22 +63,6 @@ class ImageEstimator(Stored, BaseEstimator):
         tags.input_tags.three_d_array = True
         tags.input_tags.allow_nan = True
         return tags
-
-
-class JoinsNetwork(ImageEstimator):
-    """One with a ``network`` parameter, which can be pointed at its weights after the fit."""
-
-    def set_params(self, **params: Any) -> Self:
-        """Set parameters. After a fit, ``network`` also says where the fitted weights are now."""
-        super().set_params(**params)
-        is_asked = params.get("network") and self.__sklearn_is_fitted__()
-        if is_asked and (fitted := self._fitted_network()) is not None:
-            fitted._point_at(params["network"])
-        return self
-
-    def _fitted_network(self) -> Any:
-        """Return the `NetworkFeatures` that ``network`` gave in the fit, or None."""
-        raise NotImplementedError
 
 
 class LabelsPixels:
@@ -177,20 +196,34 @@ class ImageTransformer(OwnStep, TransformerMixin, ImageEstimator, auto_wrap_outp
 
     def _fit(self, X: Any, y: Any) -> Stream:
         self._check_params()
-        images = start_stream(X, self)
+        images = self._start_fit(X)
         n_bands, n_planes = _count_bands_and_planes(images)
         if self._takes_one_plane:
             n_bands *= n_planes
         self.n_planes_in_ = 1 if self._takes_one_plane else n_planes
         if n_bands == 1:
             self.__dict__.pop("n_bands_in_", None)
-            self._learn(images, y)
+            self._learn(*self._in_own_order(images, y))
         else:
             self.n_bands_in_ = n_bands
             y = None if y is None else np.repeat(np.asarray(y), n_bands, axis=0)
-            self._learn(_BandStream.of(images, n_bands, self._bands_of), y)
+            self._learn(*self._in_own_order(_BandStream.of(images, n_bands, self._bands_of), y))
         self._n_outputs()  # Refuses parameters that do not suit this many planes.
         return images
+
+    def _start_fit(self, X: Any) -> Stream:
+        """Remember what the files declare, and give them all one order of channels."""
+        images = start_stream(X, self)
+        is_known = images.is_settled  # An estimator around this one adapts the images.
+        self.declared_ = NOTHING if is_known else common_declaration(images, may_rescale=False)
+        return adapted(images, self.declared_._replace(pixel_size=()))
+
+    def _in_own_order(self, images: Stream, y: Any) -> tuple[Stream, Any]:
+        if images.is_settled or not self._learns:
+            return images, y
+        labels = _one_label_each(y, len(images))
+        kept, _ = own_order(images, labels)
+        return images.take(kept).but(is_settled=True), y if labels is None else labels[kept]
 
     def _check_ready(self) -> None:
         self._check_params()
@@ -233,8 +266,11 @@ class ImageTransformer(OwnStep, TransformerMixin, ImageEstimator, auto_wrap_outp
         for band in self._bands_of(picture):
             self._check_picture(band)
 
+    def _open(self, item: Any) -> Picture:
+        return adapt(as_picture(item), self.declared_, may_enlarge=False)
+
     def _apply(self, item: Any) -> np.ndarray:
-        picture = as_picture(item)
+        picture = self._open(item)
         outputs = []
         for band in self._bands_of(picture):
             self._check_picture(band)
@@ -307,7 +343,9 @@ class _BandStream(Stream):
     @classmethod
     def of(cls, images: Stream, n_bands: int, split: Any) -> "_BandStream":
         places = [(index, band) for index in range(len(images)) for band in range(n_bands)]
-        return cls(places, range(len(places)), images=images, split=split)
+        return cls(
+            places, range(len(places)), is_settled=images.is_settled, images=images, split=split
+        )
 
     def map(self, function: Callable[..., Any], *columns: Iterable[Any]) -> list[Any]:
         """Call a function on each band. An image is made once for all of its bands."""
@@ -326,6 +364,13 @@ class _BandStream(Stream):
 def _on_bands(function: Any, split: Any, picture: Picture, calls: dict[int, Any]) -> dict[int, Any]:
     bands = split(picture)
     return {band: function(bands[band], *arguments) for band, arguments in calls.items()}
+
+
+def _one_label_each(y: Any, n_images: int) -> np.ndarray | None:
+    """Return ``y`` if it has one value for each image. A Pipeline passes on label images too."""
+    if not isinstance(y, Sized) or len(y) != n_images or any(np.size(one) > 1 for one in y):  # type: ignore[attr-defined]
+        return None
+    return np.ravel(y)  # type: ignore[call-overload]
 
 
 def _count_bands_and_planes(images: Stream) -> tuple[int, int]:

@@ -58,3 +58,13 @@ def check_flag(name: str, value: Any) -> None:
     """Refuse a value that is neither True nor False."""
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {value!r}.")
+
+
+def check_present(name: str, values: Any) -> None:
+    """Refuse labels or groups of which one is missing. NumPy would turn NaN into the word "nan"."""
+    if values is None or (isinstance(values, np.ndarray) and values.dtype != object):
+        return
+    for position, value in enumerate(np.asarray(values, object).ravel()):
+        # pandas' NA is neither equal nor unequal to itself.
+        if value is None or str(value == value) != "True":
+            raise ValueError(f"Input contains NaN or None: {name}[{position}] is {value!r}.")

@@ -197,6 +197,9 @@ def _classifier_from_1(state: State) -> None:
     for rule in state.pop("rules_"):
         is_read = "columns" in rule
         weights = np.eye(5)[:, rule.pop("columns")] if is_read else rule["weights"][:, None]
+        if rule["cue"] == "brightness":
+            rule["white"] = white = _white_of_cue(math.exp(rule["centers"].max()), state["levels_"])
+            rule["centers"] = rule["centers"] - math.log(white)
         rules.append(_plain("Rule", intercept=0) | rule | {"weights": weights})
     # Format 0 kept no examples. A unit of NaN makes every familiarity NaN.
     zeros = np.zeros((len(ridge.classes_), len(scaler.mean_)), np.float32)
@@ -210,12 +213,21 @@ def _classifier_from_1(state: State) -> None:
         state["preparation_"] = _plain(
             "Preparation",
             leave_out=state.pop("leave_out_"),
+            smallest_view=0,
             levels=levels and _plain("UsualLevels", **levels),
         )
         blocks = np.array([block.split("__")[-1] for block in scaler.blocks])
         state["color_columns_"] = np.flatnonzero(
             blocks == ("color" if "color" in blocks else "hue")
         )
+
+
+def _white_of_cue(brightness: float, levels: State | None) -> int:
+    """Return the white of a cue's units, which in a mix of depths were those of its first image."""
+    highest = min(levels["white"] if levels else brightness, 65535)
+    if highest > 100 * brightness:
+        highest /= 257
+    return next(white for white in (1, 255, 1023, 4095, 16383, 65535) if white >= highest)
 
 
 def _pixel_classifier_from_1(state: State) -> None:
@@ -240,9 +252,13 @@ def _pixel_classifier_from_1(state: State) -> None:
         head = _plain("EstimatorHead", estimator=old["estimator"], scaling=scaling)
     leave_out, size = tuple(state.pop("leave_out_")), state.pop("size_")
     preparation = _plain(
-        "Preparation", leave_out=leave_out, light_threshold=0.9, crop_pixels=size / 2
+        "Preparation",
+        leave_out=leave_out,
+        smallest_view=0,
+        light_threshold=0.9,
+        crop_pixels=size / 2,
     )
-    state.update(head_=head, preparation_=preparation)
+    state.update(head_=head, preparation_=preparation, class_names_=None)
 
 
 def _segmenter_from_1(state: State) -> None:
@@ -293,6 +309,7 @@ def _segmenter_from_1(state: State) -> None:
     state["preparation_"] = _plain(
         "Preparation",
         leave_out=state.pop("leave_out_"),
+        smallest_view=0,
         light_threshold=0.6 if state.pop("evens_light_") else math.inf,
         exposure=_plain("Reference", **exposure) if (exposure := state.pop("exposure_")) else None,
     )

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from ._base import LabelsPixels, TakesOneImage
-from ._input.images import as_items
+from ._base import FollowsWeights, LabelsPixels, TakesOneImage
+from ._input.images import as_items, as_picture
 from ._input.labels import read_labels
 from ._operators.label_maps import follow_image
 from ._running.chaining import run_streamed
@@ -36,7 +36,7 @@ def _delegated(name: str) -> Callable[..., Any]:
     return available_if(_has(name))(method)
 
 
-class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
+class Preprocessed(Stored, MetaEstimatorMixin, FollowsWeights):
     """Crop and rescale every image that goes into an estimator.
 
     It has the estimator's methods, also those that a Pipeline lacks, such as ``defect_maps``. Maps
@@ -68,6 +68,9 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
     (100, 128)
     """
 
+    # The default scorer of scikit-learn 1.6 and 1.7.0 reads this, and not get_metadata_routing.
+    __metadata_request__score = {"sample_weight": True}
+
     def __init__(
         self, estimator: Any, *, crop: float | Sequence[float] | None = None, scale: float = 1
     ) -> None:
@@ -77,7 +80,14 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit a clone of the estimator. Labels for pixels are cropped and rescaled too."""
+        self.__dict__.pop("estimator_", None)  # Its classes' names would number the labels.
+        if has_names := isinstance(self.estimator, LabelsPixels) and not self._takes_one_image(
+            "fit"
+        ):
+            y = as_items(y, "labels")
         self._fit("fit", X, self._target(y), **params)
+        if has_names:
+            self.estimator_.class_names_ = read_labels(y, unlabeled=-1).names
         return self
 
     @available_if(_has("fit_many"))
@@ -129,7 +139,8 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
         """
         own = getattr(self.estimator, "unlabeled", None)
         items = as_items(label_images, "labels")
-        labels = read_labels(items, unlabeled=unlabeled if own is None else own)
+        names = getattr(getattr(self, "estimator_", None), "class_names_", None)
+        labels = read_labels(items, unlabeled=unlabeled if own is None else own, names=names)
         preprocessor = ImagePreprocessor(self.crop, scale=self.scale)
         preprocessor._check_params()
         maps = [follow_image(label_map, preprocessor) for label_map in labels]
@@ -168,14 +179,16 @@ class Preprocessed(Stored, MetaEstimatorMixin, BaseEstimator):
         X = X if self._takes_one_image(method) else as_stream(X)
         # A descriptor's parameters are in an image's own units, which an unfitted step keeps.
         if not hasattr(estimator, "transform"):
-            self.preprocessor_.fit(as_stream([X]) if self._takes_one_image(method) else X)
+            self.preprocessor_.fit(as_stream([X]) if self._takes_one_image(method) else X.take([0]))
+            # The estimator matches channels and pixel sizes, since its outputs must follow.
+            del self.preprocessor_.declared_, self.preprocessor_.n_planes_in_
         output = self._call(estimator, method, X, *args, **params)
         self.estimator_ = estimator
         return output
 
     def _call(self, estimator: Any, method: str, X: Any, *args: Any, **params: Any) -> Any:
         if self._takes_one_image(method):
-            image = self.preprocessor_.transform([X])[0]
+            (image,) = self.preprocessor_._queue([X]).map(as_picture)
             return getattr(estimator, method)(image, *args, **params)
         images = self.preprocessor_._queue(X)
         return run_streamed(estimator, as_stream, method, images, *args, **params)

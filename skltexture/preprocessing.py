@@ -7,11 +7,13 @@ import numpy as np
 
 from ._base import ImageTransformer
 from ._checks import check_real, is_integer, is_sequence
-from ._input.images import Picture, as_image, laid_out
+from ._input.declared import Declared, DeclaredImage
+from ._input.images import Picture, as_image, as_picture, declared_by, laid_out
 from ._input.shapes import MAX_CHANNELS
 from ._input.units import has_own_units, white_level
 from ._operators import tiling
 from ._operators.resampling import rescale
+from ._prepare.adapting import adapt, adapt_item
 from ._running.stream import Stream
 
 __all__ = ["ImagePreprocessor"]
@@ -85,6 +87,24 @@ class ImagePreprocessor(ImageTransformer):
 
     def _learn(self, images: Stream, y: Any) -> None:
         self.white_ = images.take([0]).map(_known_white)[0]
+
+    @property
+    def _passes_declarations(self) -> bool:
+        """Whether it leaves the pixel size and the channels for the next step to adapt."""
+        return "declared_" not in vars(self)
+
+    def _declared_after(self, declared: Declared) -> Declared:
+        sizes = tuple(size / self.scale for size in declared.pixel_size[-2:])
+        return declared._replace(pixel_size=sizes)
+
+    def _apply(self, item: Any) -> Any:
+        """Crop before any change of pixel size, since ``crop`` counts the file's own pixels."""
+        picture = adapt(as_picture(item), self.declared_._replace(pixel_size=()))
+        image = DeclaredImage(super()._apply(picture), self._declared_after(declared_by(item)))
+        if self._passes_declarations:
+            return image
+        fitted = self._declared_after(self.declared_)._replace(channels=())
+        return adapt_item(image, fitted, may_enlarge=False)
 
     def _transform_picture(self, picture: Picture) -> np.ndarray:
         part = tiling.crop(picture, self._window(*picture.planes.shape[1:]))

@@ -139,7 +139,7 @@ def test_workers_cache_batch_and_pickle_change_nothing(step, tmp_path):
 
 
 def test_fitted_state_is_plain(step):
-    fitted = [value for name, value in vars(step).items() if name.endswith("_")]
+    fitted = [value for name, value in step.__getstate__().items() if name.endswith("_")]
     assert b"sklearn" not in pickle.dumps(fitted)
     assert b"skltexture" not in pickle.dumps(fitted)
 

@@ -9,8 +9,10 @@ import numpy as np
 from PIL import Image
 
 from .alpha import check_alpha, has_alpha, hidden_pixels
+from .declared import NOTHING, Declared, declared_in
 from .files import from_pillow, read_image
 from .limits import MAX_MAGNITUDE
+from .pillow import source_of
 from .shapes import check_shape, has_channels
 
 _ITEMS = "Each image must be an array, a Pillow image or a path."
@@ -37,6 +39,8 @@ class Picture(NamedTuple):
     n_bands : int
         B, if it came as ``(B, K, H, W)``, with a stack of planes for each band. ``planes`` then
         holds all B times K of them, band after band. Otherwise 1.
+    origin : item, Declared or None
+        What `declared_by` asks for its pixel size and its channels' names.
     """
 
     planes: np.ndarray
@@ -45,6 +49,7 @@ class Picture(NamedTuple):
     is_stack: bool
     has_holes: bool
     n_bands: int = 1
+    origin: Any = None
 
     @property
     def channels(self) -> np.ndarray:
@@ -133,6 +138,15 @@ def file_of(item: Any) -> str:
     return os.fspath(path) if path else ""
 
 
+def declared_by(item: Any) -> Declared:
+    """Return the pixel size and the channels' names of an item's file, without its pixels."""
+    item = item.origin if isinstance(item, Picture) else item
+    if isinstance(declared := getattr(item, "declared", item), Declared):
+        return declared
+    path = source_of(item) if isinstance(item, Image.Image) else file_of(item)
+    return declared_in(path) if path and isinstance(path, str) else NOTHING
+
+
 def item_name(item: Any, position: int) -> str:
     """Name an image in a message. A lazy item may say which part of its file it is."""
     name = file_of(item) or f"Image {position}"
@@ -147,6 +161,8 @@ def as_array(item: Any) -> np.ndarray:
         array = read_image(item)
     elif isinstance(item, Image.Image):
         array = from_pillow(item)
+    elif isinstance(item, Picture):
+        array = as_image(item)
     else:
         array = np.asanyarray(item)
     if array.dtype.kind == "c":
@@ -184,7 +200,8 @@ def as_picture(item: Any) -> Picture:
     is_stack = planes.ndim > 2
     n_bands = len(planes) if planes.ndim == 4 else 1
     planes = planes.reshape(-1, *planes.shape[-2:])
-    return Picture(planes, rgb, stored, is_stack, has_holes, n_bands)
+    origin = None if isinstance(item, np.ndarray) else getattr(item, "declared", item)
+    return Picture(planes, rgb, stored, is_stack, has_holes, n_bands, origin)
 
 
 def as_image(picture: Picture) -> np.ndarray:

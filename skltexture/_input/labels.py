@@ -102,6 +102,15 @@ def read_labels(
     return _numbered(images, unlabeled, colors, name, names)
 
 
+def read_predictions(items: Iterable[Any]) -> Labels:
+    """Read label images as `read_labels` does, but take an estimator's own output as it is."""
+    items = list(items)
+    if not (items and all(getattr(item, "dtype", None) == np.int32 for item in items)):
+        return read_labels(items, unlabeled=-1)
+    images = [_read(item, f"labels[{at}]", are_numbers_exact=True) for at, item in enumerate(items)]
+    return _numbered(images, -1, None, "labels")
+
+
 def read_objects(item: Any, background: Any) -> tuple[np.ndarray, np.ndarray]:
     """Return an image with a label image's objects numbered from 1, and the label of each.
 

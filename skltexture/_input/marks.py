@@ -11,7 +11,7 @@ from .alpha import has_alpha, missing_pixels
 from .files import read_file
 from .images import as_array, is_path
 from .limits import check_image_size
-from .pillow import pillow_raster
+from .pillow import pillow_raster, source_of
 from .rasters import Raster, measurement_of
 from .shapes import has_channels
 
@@ -122,6 +122,8 @@ def parse_color(name: str, value: Any) -> int:
 
 def _raster_of(item: Any) -> Raster:
     if isinstance(item, Image.Image):
+        if (source := source_of(item)) is not None:
+            return read_file(source, measurement_of)[0]
         return measurement_of(pillow_raster(item))
     if not is_path(item):
         return Raster(as_array(item))

@@ -4,6 +4,8 @@ import numpy as np
 
 from .images import Picture
 
+WHITES = np.array([1, 255, 1023, 4095, 16383, 65535])  # Of floats, and of 8 to 16 bits.
+
 
 def white_level(picture: Picture, data_range: float | None = None) -> float:
     """Return ``data_range`` if it is given, else 255 for 8 bits, 65535 for 16 and 1 otherwise."""

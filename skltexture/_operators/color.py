@@ -9,8 +9,11 @@ def has_color(picture: Picture) -> bool:
     """Say whether any pixel that has data is not grey."""
     if picture.rgb is None:
         return False
-    red, green, blue = np.moveaxis(picture.rgb, 2, 0)
-    return bool((((red != green) | (green != blue)) & ~np.isnan(picture.planes[0])).any())
+    for step in 64, 1:  # A few of the rows usually show a colour.
+        red, green, blue = np.moveaxis(picture.rgb[::step], 2, 0)
+        if (((red != green) | (green != blue)) & ~np.isnan(picture.planes[0, ::step])).any():
+            return True
+    return False
 
 
 def opponent_colors(

@@ -14,7 +14,7 @@ from .._input.images import Picture
 from .._operators.sampling import some_of
 from .._operators.tiling import Box, tiles
 from .._running.stream import Stream
-from .surface import surface_only
+from .surface import Surface
 
 _N_PLACES = 64  # Along each side of a frame, whatever its size.
 _MARGIN = 64  # Around a tile, so that a mark on its edge is seen whole.
@@ -70,4 +70,4 @@ def _places(box: Box, shape: tuple[int, ...]) -> list[np.ndarray]:
 
 
 def _not_surface(part: Picture, kinds: Collection[str]) -> np.ndarray:
-    return np.isnan(surface_only(part, kinds).planes[0]) & ~np.isnan(part.planes[0])
+    return np.isnan(Surface(part, kinds, 0).picture().planes[0]) & ~np.isnan(part.planes[0])

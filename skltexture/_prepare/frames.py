@@ -39,12 +39,13 @@ def find_frames(plane: np.ndarray) -> list[Region]:
         return []
     top, bottom, left, right = box
     every = slice(None)
-    return [
+    sides = (
         Region(slice(top), every),
         Region(slice(bottom, None), every),
         Region(every, slice(left)),
         Region(every, slice(right, None)),
-    ]
+    )
+    return [side for side, edge, first in zip(sides, box, start, strict=True) if edge != first]
 
 
 def _depth(view: np.ndarray) -> int:
@@ -54,7 +55,8 @@ def _depth(view: np.ndarray) -> int:
     middle = height // 2
     levels, spreads = _line_levels(view[[0, middle - 2, middle, middle + 2, 2 * height // 3]])
     usual = np.sort(spreads[1:])[2]
-    if not spreads[0] <= max(_QUIET * usual, _RIPPLE * abs(levels[0] - levels[2])) or not usual > 0:
+    ripple = min(_RIPPLE * abs(levels[0] - levels[2]), usual / 2)
+    if not spreads[0] <= max(_QUIET * usual, ripple) or not usual > 0:
         return 0
 
     quarter = view.shape[1] // 4
@@ -79,7 +81,8 @@ def _depth(view: np.ndarray) -> int:
     if not depth:
         return 0
     last, first, second = levels[depth - 1 : depth + 2]
-    is_crisp = spreads[depth - 1] == 0 and abs(first - second) <= 0.15 * abs(last - second)
+    slack = max(0.15 * abs(last - second), inner.spread)  # Less is lost in the texture.
+    is_crisp = spreads[depth - 1] == 0 and abs(first - second) <= slack
     return depth if is_crisp else depth + _SOFT_MARGIN
 
 
@@ -96,7 +99,8 @@ def _ends_in_a_step(
     beyond = last + 2  # One line may be a blend of both.
     if spreads[last] < _QUIET * spreads[beyond]:
         is_changed = abs(lines[beyond] - levels[last]) > 1.5 * spreads[last]
-        if is_changed.mean() >= 0.7 and spreads[beyond] >= 0.6 * spreads[beyond + 3]:
+        is_sudden = not spreads[last] or spreads[beyond] >= 0.6 * spreads[beyond + 3]
+        if is_changed.mean() >= 0.7 and is_sudden:
             return True
     rise = abs(levels[beyond] - levels[last])
     whole_rise = abs(levels[beyond + 3] - levels[max(last - 3, 0)])
@@ -122,6 +126,17 @@ def find_surround(plane: np.ndarray) -> list[Region]:
     if not (corners[pair + 1] - corners[pair] <= tolerance and inner.step > 0):
         return []
 
+    # A ground that software filled in is of exactly one value, and is found whichever that is.
+    box = top, bottom, left, right
+    return _surround(plane, box, ground, 0.0, inner) or _surround(
+        plane, box, ground, tolerance, inner
+    )
+
+
+def _surround(
+    plane: np.ndarray, box: tuple[int, ...], ground: float, tolerance: float, inner: Levels
+) -> list[Region]:
+    top, bottom, left, right = box
     # (2, n_rows): the ground's width from the left and from the right.
     runs = _ground_runs(plane, top, bottom, left, right, ground, tolerance)
     seen = np.flatnonzero(runs[0] < right - left)
@@ -131,12 +146,13 @@ def find_surround(plane: np.ndarray) -> list[Region]:
     if inner.low < ground < inner.high and not runs.any(axis=1).all():
         return []  # Grey on one side only is likelier a smooth phase.
     hull = np.array([_convex_floor(run) for run in runs])
-    margin = _edge_width(plane[top + seen[0] :, left:right], runs, hull, ground, inner)
+    view = plane[top + seen[0] :, left:right]
+    margin = _edge_width(view, runs, hull, ground, inner, is_exact=not tolerance)
     if not margin:
         return []
 
     # The hull's edge is moved inwards by a margin, across and down.
-    outline = np.full((2, bottom - top + 2 * margin), float(width))
+    outline = np.full((2, bottom - top + 2 * margin), float(plane.shape[1]))
     outline[:, margin + seen[0] : margin + seen[-1] + 1] = hull
     outline[:, :margin] = outline[:, margin, None]
     outline[:, -margin:] = outline[:, -margin - 1, None]
@@ -155,7 +171,12 @@ def _convex_floor(values: np.ndarray) -> np.ndarray:
 
 
 def _edge_width(
-    view: np.ndarray, runs: np.ndarray, hull: np.ndarray, ground: float, inner: Levels
+    view: np.ndarray,
+    runs: np.ndarray,
+    hull: np.ndarray,
+    ground: float,
+    inner: Levels,
+    is_exact: bool,
 ) -> int:
     """Return how far past the hull the surface is whole, or 0 if the hull is no view's edge."""
     sides, rows = np.nonzero(np.maximum(runs, hull) > 1.5)
@@ -165,6 +186,8 @@ def _edge_width(
     depths = np.minimum(runs[sides, rows] + np.arange(reach)[:, None], view.shape[1] - 1)
     beyond = view[rows, np.where(sides, view.shape[1] - 1 - depths, depths)]
     rises = quantiles(abs(beyond - ground), [0.5])[0]
+    if is_exact:  # The edge is crisp if no rise beyond it stands out from the texture.
+        return _SOFT_MARGIN * bool(rises[0] > 0 and rises[-1] - rises[0] <= inner.spread)
     if not rises[-1] >= 0.4 * max(abs(inner.median - ground), inner.spread / 2):
         return 0
     # A field stop is out of focus, but it is black. A part's own dark rim is not.

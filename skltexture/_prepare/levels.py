@@ -16,6 +16,19 @@ class Region(NamedTuple):
     columns: slice | np.ndarray
     inside: np.ndarray | None = None
 
+    def fill(self, plane: np.ndarray, value: float) -> None:
+        """Give its pixels of a plane one value."""
+        if self.inside is None:
+            plane[self.rows, self.columns] = value
+        else:
+            plane[self.rows, self.columns][self.inside] = value
+
+    def mask(self, shape: tuple[int, ...]) -> np.ndarray:
+        """Return where it lies in a plane of this shape."""
+        mask = np.zeros(shape, bool)
+        self.fill(mask, True)
+        return mask
+
 
 class Levels(NamedTuple):
     """A plane's usual values, from a sample. All are NaN if the sample has no data."""

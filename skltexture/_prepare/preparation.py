@@ -1,19 +1,35 @@
 """The one preparation: what an estimator does to every image before it is described."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._input.images import Picture, as_array, as_image, as_picture
 from .._input.units import white_level
+from .._operators.color import has_color
+from .._operators.filters import moments
 from .._running.stream import Stream
 from .._stored import record
 from .exposure import Reference, describe_blocks, expose, match_exposure
 from .fixtures import learn_fixtures, without_fixtures
 from .light import even_light
+from .looks import is_colored_all_over, learn_looks
 from .offsets import UsualLevels, grey_levels, offset_odds, usual_levels, without_offset
-from .surface import check_kinds, surface_only
+from .surface import SMALLEST_VIEW, Surface, check_kinds
+
+
+class Seen(NamedTuple):
+    """What `Preparation.fit_looks` needs of one training image's surface."""
+
+    looks: np.ndarray
+    is_colored: bool
+
+    @classmethod
+    def of(cls, surface: Picture) -> "Seen":
+        """Look at a picture from which frames and marks have been left out."""
+        return cls(learn_looks(surface), is_colored_all_over(surface))
 
 
 @record
@@ -26,9 +42,15 @@ class Preparation(NamedTuple):
     Attributes
     ----------
     leave_out : tuple of str
-        The kinds of `surface_only` that become missing data.
+        The kinds of `Surface` that become missing data.
     places : ndarray or None
         Where they may, from `learn_fixtures`. None is anywhere.
+    looks : ndarray or None
+        What the training images show, from `learn_looks`. What looks like that is not left out.
+    smallest_view : float
+        As in `Surface`.
+    needs_color : bool
+        Whether a grey image is refused, since the model uses colour and has seen nothing grey.
     light_threshold : float
         Light that is more uneven than this is evened out: see `even_light`.
     crop_pixels : float
@@ -43,6 +65,9 @@ class Preparation(NamedTuple):
 
     leave_out: tuple[str, ...] = ()
     places: np.ndarray | None = None
+    looks: np.ndarray | None = None
+    smallest_view: float = SMALLEST_VIEW
+    needs_color: bool = False
     light_threshold: float = math.inf
     crop_pixels: float = 0
     exposure: Reference | None = None
@@ -59,6 +84,11 @@ class Preparation(NamedTuple):
         """Leave things out only where most of these images have them."""
         return self._replace(places=learn_fixtures(images, self.leave_out))
 
+    def fit_looks(self, seen: Iterable[Seen], *, uses_color: bool) -> "Preparation":
+        """Leave out nothing that looks like a part of the training images' surfaces."""
+        looks, are_colored = zip(*seen, strict=True)
+        return self._replace(looks=np.vstack(looks), needs_color=uses_color and all(are_colored))
+
     def fit_levels(self, images: Stream) -> tuple["Preparation", "Preparation"]:
         """Return a preparation for new images, and one that takes the offsets off these."""
         levels, raised_from = usual_levels(grey_levels(images))
@@ -70,10 +100,20 @@ class Preparation(NamedTuple):
         """Prepare a picture. One that needs nothing is returned as it is."""
         return self.match(picture)[0]
 
+    def surface(self, picture: Picture) -> Surface:
+        """Find what to leave out of a picture."""
+        surface = Surface(picture, self.leave_out, self.smallest_view)
+        return surface if self.looks is None else surface.keep_known(self.looks)
+
     def match(self, picture: Picture) -> tuple[Picture, bool]:
         """Prepare a picture, and say whether any exposure makes it look familiar."""
+        if self.needs_color and _is_grey(picture):
+            raise ValueError(
+                "It is grey, but the training images have colour, so the model was fitted on "
+                "colour. Pass colour, or fit on grey."
+            )
         if self.places is None:
-            picture = surface_only(picture, self.leave_out)
+            picture = self.surface(picture).picture()
         else:
             picture = without_fixtures(picture, self.leave_out, self.places)
         if self.light_threshold < math.inf and picture.planes[0].size >= self.crop_pixels:
@@ -112,3 +152,8 @@ class Preparation(NamedTuple):
 
     def _cache_state(self) -> dict[str, Any]:
         return self._replace(levels=None)._asdict()  # So that folds share their features.
+
+
+def _is_grey(picture: Picture) -> bool:
+    """Say whether a picture shows something, and all of it in grey."""
+    return not (picture.is_stack or has_color(picture)) and moments(picture.planes[0])[1] > 0

@@ -17,8 +17,9 @@ import sklearn
 import tifffile
 from sklearn.base import BaseEstimator
 
+from .._input.declared import DeclaredImage
 from .._input.files import read_image
-from .._input.images import Picture, as_array, is_path
+from .._input.images import Picture, as_array, declared_by, is_path
 
 # A new version of one of these may decode or compute something else.
 _DEPENDENCIES = (np, scipy, numba, skimage, sklearn, PIL, tifffile, imagecodecs)
@@ -36,17 +37,23 @@ class Content:
 
     def __init__(self, item: Any) -> None:
         self._held = Path(item).read_bytes() if is_path(item) else as_array(item)
-        self.digest = _digest(self._held)
+        self._name = str(item) if is_path(item) else ""
+        self._declared = declared_by(item)
+        self.digest = _digest(f"{_digest(self._held)}{self._declared}".encode())
 
-    def array(self) -> np.ndarray:
+    def image(self) -> DeclaredImage:
         """Decode the image."""
-        return read_image(io.BytesIO(self._held)) if isinstance(self._held, bytes) else self._held
+        if not isinstance(self._held, bytes):
+            return DeclaredImage(self._held, self._declared)
+        stream = io.BytesIO(self._held)
+        stream.name = self._name  # For an error to name the format.
+        return DeclaredImage(read_image(stream), self._declared)
 
 
 def picture_key(picture: Picture) -> str:
     """Digest a picture that has been through the gate."""
     colors = None if picture.rgb is None else _digest(picture.rgb)
-    return repr([_digest(picture.planes), colors, *picture[2:]])
+    return repr([_digest(picture.planes), colors, *picture._replace(origin=None)[2:]])
 
 
 def step_key(upstream: str | None, step: Any) -> str | None:

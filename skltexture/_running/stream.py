@@ -10,10 +10,11 @@ import numpy as np
 from tqdm import tqdm
 
 from .._checks import check_integer, check_n_jobs
-from .._input.images import as_items, as_picture, file_of, item_name
+from .._input.declared import NOTHING, Declared, DeclaredImage
+from .._input.images import as_items, as_picture, declared_by, file_of, item_name
 from .cache import BusyError, Store, open_store
 from .keys import RUN_PARAMETERS, Content, step_key
-from .workers import BAD_INPUT, in_order, stop_if_cancelled, worker_count
+from .workers import BAD_INPUT, in_order, stop_if_cancelled, thread_limit, worker_count
 
 Result = TypeVar("Result")
 
@@ -68,6 +69,7 @@ class Stream:
     task_size: int = 64
     index: Any = None  # That of the pandas object which held the images.
     names_all_bad: bool = False  # Whether to go on past a bad image, and raise a BadImagesError.
+    is_settled: bool = False  # Whether a fit has adapted the images, and put them in their order.
 
     def __len__(self) -> int:
         return len(self.items)
@@ -92,6 +94,15 @@ class Stream:
             index=None,
         )
 
+    def declarations(self) -> list[Declared]:
+        """Return what each image's file declares, if every step says how it changes that."""
+        if not all(getattr(step, "_passes_declarations", False) for step in self.steps):
+            return [NOTHING] * len(self)
+        found = list(map(declared_by, self.items))
+        for step in self.steps:
+            found = list(map(step._declared_after, found))  # type: ignore[attr-defined]
+        return found
+
     def map(self, function: Callable[..., Result], *columns: Iterable[Any]) -> list[Result]:
         """Call a function on every image, as the steps leave it.
 
@@ -101,7 +112,7 @@ class Stream:
 
     def outputs(self) -> list[np.ndarray]:
         """Return what the last step makes of every image."""
-        return self._run(_unchanged)
+        return self._run(_as_output)
 
     def _run(
         self, finish: Callable[..., Result], columns: tuple[Iterable[Any], ...] = ()
@@ -122,13 +133,15 @@ class Stream:
     def _spread(self, chain: "_Chain", jobs: list[tuple[Any, ...]]) -> list[Any]:
         workers = worker_count(self.n_jobs) if len(self) > 1 else 1
         if workers == 1 and not self.verbose:
-            return chain.run(jobs)
+            with thread_limit(self.n_jobs):
+                return chain.run(jobs)
 
         parts = _shrinking_parts(len(self), _SHARES_PER_WORKER * workers, self.task_size)
         tasks = ((jobs[part],) for part in parts)
         results: list[Any] = []
         with (
             tqdm(total=len(self), unit="image", leave=False, disable=not self.verbose) as bar,
+            thread_limit(self.n_jobs),
             in_order(chain.run, tasks, workers) as finished,
         ):
             for done in finished:
@@ -262,14 +275,14 @@ class _Chain:
             item = step._apply(item)
         return item
 
-    def _through_cache(self, store: Store, content: Content, done: int, wait: bool) -> np.ndarray:
+    def _through_cache(self, store: Store, content: Content, done: int, wait: bool) -> Any:
         """Return the output of the first ``done`` steps, from the latest one that is stored."""
 
         def compute() -> np.ndarray:
             return self.steps[done - 1]._apply(self._through_cache(store, content, done - 1, wait))
 
         if done not in self.keys:
-            return compute() if done else content.array()
+            return compute() if done else content.image()
         key = content.digest + self.keys[done]
         if (output := store.read(key)) is not None:
             return output
@@ -284,5 +297,5 @@ def _on_picture(function: Callable[..., Result], item: Any, *arguments: Any) -> 
     return function(as_picture(item), *arguments)
 
 
-def _unchanged(item: Any) -> Any:
-    return item
+def _as_output(item: Any) -> Any:
+    return item.array if isinstance(item, DeclaredImage) else item

@@ -9,18 +9,19 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, ndimage
 from scipy.sparse import coo_array, csgraph
 from scipy.special import log_softmax, logsumexp, softmax
 from sklearn.metrics import euclidean_distances
 
 from .._input.images import Picture
-from .._input.units import black_level
+from .._input.units import WHITES, black_level
 from .._operators.filters import gaussian_derivatives, moments, standardize
 from .._operators.gaussians import group_means
 from .._operators.holes import counted_pixels
 from .._operators.pyramid import halve
 from .._operators.sampling import sample_evenly
+from .._prepare.levels import measure_levels
 from .._stored import record
 from ._ridge import Trial
 from ._scaling import BlockScaler
@@ -40,6 +41,7 @@ class Rule(NamedTuple):
     intercept: float
     centers: np.ndarray  # (2, n_values): where each class's values lie.
     variance: float
+    white: float = 1  # For "brightness", whose centers are shares of it.
 
 
 class _Test(NamedTuple):
@@ -59,6 +61,7 @@ _TESTS = (
     _Test("direction", [1, 2], 100, 1.5, 20, 1.5),
     _Test("direction", [3, 4], 100, 3, 20, 1.5),  # Of a weave or a grid, which has two.
 )
+_N_READINGS = 5
 _CONFUSED = 0.4  # The held-out margin of a pair's scores. It is 1 for classes that are far apart.
 _RIVALS = 0.35  # A pair is one among all whose margins are no more than this above its own.
 _MAX_PAIRS = 50
@@ -70,11 +73,14 @@ _ZOOM_PENALTY_PER_LOG_PAIRS = 0.7
 _ZOOM_RIDGE = 0.02
 _TEXTURE_SHARE = 0.3  # How much texture still counts within a pair that has a cue.
 _TAILS = 4  # Degrees of freedom. An image far from both classes gets no strong verdict.
-_BIT_DEPTHS = math.log(256)
+_OTHER_DEPTH = 3  # In deviations: how much better another bit depth must fit than the fitted one.
 
 
 def read_cues(picture: Picture) -> np.ndarray:
-    """Return the log brightness, and the mean of edges at two and at four times their angles."""
+    """Return the log brightness, and the mean of edges at two and at four times their angles.
+
+    The last two numbers are the lowest and the highest of `WHITES` that the picture may have.
+    """
     plane = picture.grey
     brightness = math.log(max(moments(plane)[0] - black_level(plane), 1e-30))
     across, down = gaussian_derivatives(halve(standardize(plane)), 1.0, 3)[:2]
@@ -82,7 +88,9 @@ def read_cues(picture: Picture) -> np.ndarray:
     lengths = abs(gradients) + 1e-9
     doubled = (gradients / lengths) ** 2
     means = np.array([lengths @ doubled, lengths @ doubled**2], complex) / (lengths.sum() + 1e-9)
-    return np.append(brightness, (means / (abs(means) + _ISOTROPIC)).view(float))
+    lowest = WHITES[np.searchsorted(WHITES[:-1], measure_levels(plane).high)]
+    whites = (255, 255) if picture.dtype == np.uint8 else (lowest, WHITES[-1])
+    return np.array([brightness, *(means / (abs(means) + _ISOTROPIC)).view(float), *whites])
 
 
 def find_rules(training: Training, trial: Trial, scaler: BlockScaler) -> list[Rule]:
@@ -174,8 +182,10 @@ def _texture_gap(training: Training, images: np.ndarray, scaler: BlockScaler) ->
 def _compare(training: Training, pair: list[int], test: _Test) -> tuple[float, Rule]:
     """Return the log Bayes factor for two means against one, under Zellner's g-prior."""
     readings = training.readings()[:, test.columns]
+    white = 1
     if test.cue == "brightness":
-        readings = _in_units_of(readings[training.classes == pair[0]][0], readings)
+        whites = _training_whites(training)
+        readings, white = readings - np.log(whites)[:, None], whites.max()
     sides = []
     for index in pair:  # Images of one group are no independent evidence.
         is_member = training.classes == index
@@ -190,8 +200,8 @@ def _compare(training: Training, pair: list[int], test: _Test) -> tuple[float, R
     fit = math.log((within + between) / (within + between / (1 + test.effect)))
     evidence = size / 2 * ((count - 1) * fit - math.log(1 + test.effect))
     variance = float(within / (size * max(count - 2, 1)))
-    weights = np.eye(training.readings().shape[1])[:, test.columns]
-    return evidence, Rule(pair, test.cue, weights, 0, centers, variance)
+    weights = np.eye(_N_READINGS)[:, test.columns]
+    return evidence, Rule(pair, test.cue, weights, 0, centers, variance, white)
 
 
 def _compare_scale(
@@ -240,14 +250,35 @@ def _compare_scale(
 
 def _log_odds(rule: Rule, table: np.ndarray, readings: Any) -> np.ndarray:
     """Return the log odds of a pair's first class, by Student's t around each class's center."""
-    values = (table if rule.cue == "scale" else readings) @ rule.weights + rule.intercept
+    values = (table if rule.cue == "scale" else readings[:, :_N_READINGS]) @ rule.weights
+    values += rule.intercept
     if rule.cue == "brightness":
-        values = _in_units_of(rule.centers.mean(), values)
+        values = _at_likeliest_depth(rule, values, *readings.T[_N_READINGS:, :, None])
     squares = ((values[:, None] - rule.centers) ** 2).sum(axis=2) / rule.variance
     first, second = np.log1p(squares / _TAILS).T
     return (_TAILS + values.shape[1]) / 2 * (second - first)
 
 
-def _in_units_of(reference: Any, brightness: np.ndarray) -> np.ndarray:
-    """Undo factors of about 256 in log brightness, which come from 16 bits, or floats up to 1."""
-    return brightness - _BIT_DEPTHS * np.round((brightness - reference) / _BIT_DEPTHS)
+def _training_whites(training: Training) -> np.ndarray:
+    """Return each image's white. Those that are stored alike share one, unless that fits worse."""
+    brightness, *_, lowest, highest = training.readings().T
+    stored = np.unique(highest * (lowest > 1), return_inverse=True)[1]
+    shared = ndimage.maximum(lowest, stored, stored)
+
+    def scatter(whites: np.ndarray) -> float:
+        shares = (brightness - np.log(whites))[:, None]
+        return round(np.std(shares - group_means(shares, training.classes)[training.classes]), 6)
+
+    return min(shared, lowest, key=scatter)
+
+
+def _at_likeliest_depth(
+    rule: Rule, brightness: np.ndarray, lowest: np.ndarray, highest: np.ndarray
+) -> np.ndarray:
+    """Return ``(n, 1)`` log brightnesses as shares of the white that brings each near a class."""
+    shares = brightness - np.log(WHITES)
+    costs = ((shares[..., None] - rule.centers.ravel()) ** 2).min(axis=2) / rule.variance
+    is_other = rule.white != WHITES
+    costs += _OTHER_DEPTH**2 * is_other
+    costs[(is_other & (lowest > WHITES)) | (highest < WHITES)] = np.inf
+    return np.take_along_axis(shares, costs.argmin(axis=1, keepdims=True), axis=1)

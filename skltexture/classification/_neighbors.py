@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, gen_batches
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._checks import check_choice, check_integer, check_n_jobs
+from .._checks import check_choice, check_integer, check_n_jobs, check_present
 from .._operators.chi2 import nearest, square_roots, vote
 from .._running.workers import worker_count
 from .._stored import Stored
@@ -68,6 +68,7 @@ class ChiSquareNN(Stored, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Store the training histograms X, of shape (n_samples, n_features), and their labels."""
         self._check_params()
+        check_present("y", y)
         X, y = validate_data(self, X, y, dtype=float, order="C", copy=True)
         check_labels(y)
         self.histograms_ = as_histograms(X, "ChiSquareNN")

@@ -11,12 +11,15 @@ from sklearn.pipeline import make_union
 from sklearn.utils import Bunch, assert_all_finite, column_or_1d, gen_batches
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import JoinsNetwork
-from .._checks import check_integer, is_sequence
+from .._base import ImageEstimator
+from .._checks import check_integer, check_present, is_sequence
 from .._columns import Role
+from .._operators.copies import find_copies, link
 from .._operators.sampling import sample_evenly
+from .._prepare.adapting import adapted, common_declaration
 from .._prepare.preparation import Preparation
 from .._prepare.surface import KINDS
+from .._running.order import own_order
 from .._running.stream import Stream, as_stream, start_stream
 from ..descriptors import LocalFeatures, NetworkFeatures, TextureFeatures, resolve_names
 from ._blocks import make_scaler, table_columns
@@ -72,7 +75,7 @@ def _default_steps() -> dict[str, Any]:
     return {"features": TextureFeatures("auto"), "ridge": KernelRidgeClassifier()}
 
 
-class TextureClassifier(ClassifierMixin, JoinsNetwork):
+class TextureClassifier(ClassifierMixin, ImageEstimator):
     """The recommended classifier, from images to labels.
 
     It needs no tuning and no pretrained weights, and works from one image per class. Images may be
@@ -119,7 +122,9 @@ class TextureClassifier(ClassifierMixin, JoinsNetwork):
     classes_ : ndarray of shape (n_classes,)
     held_out_accuracy_ : float
         The share of training images that five-fold cross-validation labels right, with each group
-        held out whole. NaN if no class has two groups.
+        and each set of copies held out whole. NaN if no class has two of those.
+    declared_ : named tuple
+        The ``pixel_size`` and the ``channels`` of the training files, which others are brought to.
     cues_ : dict
         "direction", "brightness" or "scale", for each pair of classes that it tells apart.
     offset_ : float
@@ -219,14 +224,20 @@ class TextureClassifier(ClassifierMixin, JoinsNetwork):
         weights = check_weights(sample_weight, len(y))
         used = np.flatnonzero(weights)
         names, classes = encode_labels(y[used])
-        groups = np.unique(groups[used], return_inverse=True)[1]
-        images = images.take(used)
+        self.declared_ = common_declaration(images.take(used), may_rescale=True)
+        images = adapted(images.take(used), self.declared_)
+        kept, places = own_order(images, classes)
+        images = images.take(kept).but(is_settled=True)
+        # An image that is listed twice counts once. Copies within a class are held out together.
+        copies = find_copies(images)[places] * len(names) + classes
+        groups = link(link(groups[used], copies)[kept])
+        weights = np.bincount(places, weights[used]) / np.bincount(places)
 
         self.preparation_, for_training = preparation.fit_levels(images)
         surfaces = images.then(for_training)
         self.features_ = features
         self.network_ = network
-        training = self._describe(surfaces, names, classes, groups, weights[used])
+        training = self._describe(surfaces, names, classes[kept], groups, weights)
         network_table = None if network is None else np.asarray(network.fit_transform(surfaces))
         _warn_near_chance(*self._learn(training, names, network_table))
         return self
@@ -261,7 +272,7 @@ class TextureClassifier(ClassifierMixin, JoinsNetwork):
             and `score_samples`, and ``is_unfamiliar``.
         """
         check_is_fitted(self)
-        images = start_stream(X, self)
+        images = adapted(start_stream(X, self), self.declared_)
         batches = (range(len(images))[batch] for batch in gen_batches(len(images), BATCH))
         answers = [self._answer(images.take(batch)) for batch in batches]
         return self._report(*map(np.concatenate, zip(*answers, strict=True)))
@@ -293,9 +304,6 @@ class TextureClassifier(ClassifierMixin, JoinsNetwork):
     def offset_(self) -> float:
         """The `score_samples` under which an image is unfamiliar."""
         return self.ensemble_.familiarity.offset
-
-    def _fitted_network(self) -> NetworkFeatures | None:
-        return self.network_
 
     def _step(self, name: str) -> Any:
         step = getattr(self, name)
@@ -462,6 +470,7 @@ def _per_image(name: str, values: Any, n_images: int) -> np.ndarray:
         raise ValueError("TextureClassifier requires y to be passed, but the target y is None.")
     if len(shape := np.asarray(values).shape) != 1 and shape[1:] != (1,):
         raise ValueError(f"{name} must have one value per image, got the shape {shape}.")
+    check_present(name, values)
     values = column_or_1d(values, warn=True)
     assert_all_finite(values, input_name=name)
     if len(values) != n_images:

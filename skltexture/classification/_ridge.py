@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import gen_batches
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
-from .._checks import check_integer, check_real
+from .._checks import check_integer, check_present, check_real
 from .._operators.folds import assign_folds, held_out
 from .._operators.sampling import sample_evenly
 from .._stored import Stored
@@ -113,6 +113,8 @@ class KernelRidgeClassifier(Stored, ClassifierMixin, BaseEstimator):
         self
         """
         self._check_params()
+        check_present("y", y)
+        check_present("groups", groups)
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_consistent_length(X, groups, is_copy)
         weights = check_weights(sample_weight, len(X))

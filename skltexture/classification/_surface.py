@@ -15,8 +15,8 @@ def surface_mask(image: Any, *, leave_out: Sequence[str] = KINDS) -> np.ndarray:
     """Return which pixels show the surface, and not what a camera, microscope or editor added.
 
     These are the pixels that `TextureClassifier` describes. Each kind is told from the surface by
-    being flat and ending in a sharp step. Real flat regions, such as pores, are kept, and so is
-    whatever repeats all over the image.
+    being flat and ending in a sharp step. Real flat regions, such as pores, are kept, and so are
+    stripes, the background of a lone object, and whatever repeats all over the image.
 
     Parameters
     ----------

@@ -255,6 +255,7 @@ def _add_features(commands: Any) -> None:
         "write a row for each object of these label images: a folder, or one for each image",
     )
     add_settings(command, "the descriptor", "'neighborhoods=[(8, 1), (24, 3)]'")
+    add_network(command, trains=False)
     add_models(command, "the descriptor")
     add_shared(command)
 

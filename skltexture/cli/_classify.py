@@ -1,11 +1,15 @@
 """``skltexture classify``."""
 
 import argparse
+import functools
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
+from .._input.images import Picture
+from .._prepare.preparation import Preparation
+from .._prepare.surface import share_left_out
 from .._running.stream import Stream
 from ..classification import make_texture_classifier
 from ._inputs import Classes, keeps_samples_whole, list_classes, list_files
@@ -28,7 +32,7 @@ def run(options: argparse.Namespace) -> None:
     if files:
         write_csv(
             options.output,
-            ["file", "label", "confidence", "unfamiliar"],
+            ["file", "label", "confidence", "unfamiliar", "left_out"],
             [[files[position], label] for position, (label, *_) in answers.items()],
             (numbers for _, *numbers in answers.values()),
         )
@@ -54,15 +58,16 @@ def _report_training(classifier: Any) -> None:
         say(f"{first} and {second} are told apart by {cue}")
 
 
-def _answer(model: Model, images: Stream) -> list[tuple[Any, str, str]]:
-    """Return each image's label, its confidence, and whether it is unlike the training images."""
+def _answer(model: Model, images: Stream) -> list[tuple[Any, str, str, str]]:
+    """Return each image's label and confidence, whether it is unfamiliar, and what was left out."""
     head = model.head
-    marks = confidences = [""] * len(images)
+    marks = confidences = shares = [""] * len(images)
     if hasattr(head, "assess"):
         found = model.call("assess", images)
         labels = found.labels
         probabilities = found.probabilities
         marks = np.where(found.is_unfamiliar, "yes", "no").tolist()
+        shares = model.prepare(images).map(functools.partial(_left_out, head.preparation_))
     else:  # A model from Python, whose label need not be the likeliest one.
         data: Any = model.prepare(images)
         if isinstance(head, Pipeline):
@@ -75,4 +80,8 @@ def _answer(model: Model, images: Stream) -> list[tuple[Any, str, str]]:
     if probabilities is not None:
         is_label = head.classes_ == np.asarray(labels)[:, None]
         confidences = [f"{value:.3f}" for value in np.asarray(probabilities)[is_label]]
-    return list(zip(labels, confidences, marks, strict=True))
+    return list(zip(labels, confidences, marks, shares, strict=True))
+
+
+def _left_out(preparation: Preparation, picture: Picture) -> str:
+    return f"{share_left_out(picture, preparation.surface(picture).picture()):.4f}"

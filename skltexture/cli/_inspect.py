@@ -89,7 +89,7 @@ def _write_tables(found: dict[Path, Bunch], threshold: float, options: argparse.
         )
     write_csv(
         options.output,
-        ["file", "verdict", "score", "threshold", "defects", "whole_frame"],
+        ["file", "verdict", "score", "threshold", "defects", "whole_frame", "left_out"],
         [[file, "good" if result.is_good else "defective"] for file, result in found.items()],
         (
             [
@@ -97,6 +97,7 @@ def _write_tables(found: dict[Path, Bunch], threshold: float, options: argparse.
                 f"{threshold:.3f}",
                 str(len(result.regions)),
                 result.reason or "",
+                f"{result.left_out:.4f}",
             ]
             for result in found.values()
         ),

@@ -1,23 +1,20 @@
 """The estimators that the commands make and load."""
 
 import argparse
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import joblib
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import LabelsPixels
+from .._base import LabelsPixels, fitted_networks
 from .._input.images import Picture
 from .._running.chaining import run_streamed
 from .._running.stream import Stream, as_stream
 from ..compose import Preprocessed
-from ..descriptors import NetworkFeatures
 from ..pipeline import ImagePipeline
 from ..preprocessing import ImagePreprocessor
 
@@ -97,7 +94,7 @@ def load_model(options: argparse.Namespace) -> Model:
             f"{options.model} holds {found or f'a {type(estimator).__name__}'}, but "
             f"'skltexture {options.command}' needs {_KINDS[options.command]}."
         )
-    networks = list(_fitted_networks(model.head))
+    networks = list(fitted_networks(model.head))
     if options.network and not networks:
         raise ValueError(f"{options.model} was trained without a network. Pass no --network.")
     for network in networks:
@@ -128,15 +125,6 @@ def take_apart(estimator: Any) -> Model:
         return Model([], estimator)
     preprocessors, head = take_apart(rest)
     return Model([first, *preprocessors], head)
-
-
-def _fitted_networks(part: Any) -> Iterator[NetworkFeatures]:
-    """Find them however deep they lie in an estimator."""
-    if isinstance(part, NetworkFeatures) and hasattr(part, "checksum_"):
-        yield part
-    elif isinstance(part, BaseEstimator | list | tuple):
-        for inner in vars(part).values() if isinstance(part, BaseEstimator) else part:
-            yield from _fitted_networks(inner)
 
 
 def _read(path: Path) -> Any:

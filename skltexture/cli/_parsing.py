@@ -7,7 +7,6 @@ from typing import NoReturn
 
 from .. import __version__
 from ._arguments import add_commands
-from ._options import add_network
 
 # The options that say how to learn, which a stored model has no use for.
 _LEARNING = {
@@ -41,7 +40,6 @@ def parse_arguments(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     add_commands(commands)
-    add_network(commands.choices["features"], trains=False)
     # What the shared parts read of every command, whether or not it has such an option.
     parser.set_defaults(**dict.fromkeys([*_LEARNING, *_FILES, "network"]))
 

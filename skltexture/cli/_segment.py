@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._input.labels import read_labels
+from .._operators.copies import find_copies
 from .._operators.display import label_colors, overlay
 from .._running.stream import Stream
 from ..segmentation import PixelClassifier, TextureSegmenter, cross_val_iou
@@ -37,9 +38,13 @@ def run(options: argparse.Namespace) -> None:
         names = _class_names(job.model.head)
         write_csv(
             None,
-            ["file", "segment", "pixels", "share"],
+            ["file", "segment", "pixels", "share", "left_out"],
             [[files[position], name] for position in areas for name in names],
-            ([str(n), f"{n / counts.sum():.4f}"] for counts in areas.values() for n in counts),
+            (
+                [str(n), f"{n / sum(counts):.4f}", f"{lost / (lost + sum(counts)):.4f}"]
+                for lost, *counts in areas.values()
+                for n in counts
+            ),
         )
 
 
@@ -75,7 +80,7 @@ def _train(images: Stream, label_files: list[Path], options: argparse.Namespace)
     labels = [label_files[position] for position in images.positions]
     classifier = PixelClassifier(unlabeled=options.unlabeled)
     estimator = make_estimator(classifier, options).fit(images, labels)
-    if len(images) > 1:
+    if find_copies(images).any():  # Some image can be held out.
         model = take_apart(estimator)
         labels = estimator.transform_labels(labels) if model.preprocessors else labels
         scores = cross_val_iou(classifier, model.prepare(images), labels)
@@ -96,7 +101,7 @@ def _cluster(images: Stream, options: argparse.Namespace) -> Any:
 
 
 def _segment(options: argparse.Namespace, job: Run, image: Stream) -> np.ndarray:
-    """Write one image's outputs, and count its pixels of each class."""
+    """Write one image's outputs, and count its pixels of no class and then of each."""
     model = job.model
     drafts = job.drafts[image.positions[0] :: len(job.images)]
     classes = _classes(model.head)
@@ -118,7 +123,7 @@ def _segment(options: argparse.Namespace, job: Run, image: Stream) -> np.ndarray
         write_image(overlay(model.picture(image), labels, colors=tints), drafts[0])
     elif drafts:
         write_labels(labels, classes, colors, drafts[0])
-    return np.array([np.count_nonzero(labels == label) for label in classes])
+    return np.array([np.count_nonzero(labels == label) for label in [-1, *classes]])
 
 
 def _classes(head: Any) -> np.ndarray:
@@ -126,7 +131,9 @@ def _classes(head: Any) -> np.ndarray:
 
 
 def _class_names(head: Any) -> list[str]:
-    """Name each class by its value, or by its color if it was painted."""
+    """Name each class by its value, unless it has a name or was painted in a color."""
+    if names := getattr(head, "class_names_", None):
+        return [names[label] if label < len(names) else str(label) for label in head.classes_]
     if getattr(head, "colors_", None) is None:
         return list(map(str, _classes(head)))
     return [f"#{bytes(color).hex()}" for color in head.colors_[head.classes_]]

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import Bunch
 
+from .._checks import check_present
 from .._input.alpha import check_alpha, has_alpha, with_hard_alpha
 from .._input.images import as_array, file_of
 from .._input.masks import masked_outside
@@ -101,6 +102,7 @@ def cut(array: np.ndarray, window: tuple[slice, ...]) -> np.ndarray:
 def check_per_image(n_images: int, **columns: Any) -> None:
     """Refuse labels or groups that are not one to an image."""
     for name, values in columns.items():
+        check_present(name, values)
         if values is not None and np.shape(values) != (n_images,):
             raise ValueError(
                 f"{name} must hold one value for each of the {n_images} images, got shape "

@@ -6,21 +6,26 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 import numpy as np
+from scipy import ndimage
 from sklearn.base import OutlierMixin
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import JoinsNetwork
+from .._base import ImageEstimator
 from .._checks import check_flag, check_real
 from .._input.images import Picture
+from .._operators.copies import find_copies, link
 from .._operators.holes import bounding_box
 from .._operators.lattices import lattice_shape
 from .._operators.sampling import spread
 from .._operators.tiling import crop
+from .._prepare.adapting import adapt, adapted, common_declaration
 from .._prepare.preparation import Preparation
+from .._prepare.surface import share_left_out
 from .._running.cache import Store
+from .._running.order import own_order
 from .._running.stream import Stream, as_stream, gather_images, start_stream
-from ..descriptors import DefectFeatures, NetworkFeatures
+from ..descriptors import DefectFeatures
 from ._cues import gather_evidence
 from ._learning import learn
 from ._results import Scores
@@ -33,7 +38,7 @@ _IMAGES_LEARNT = 32  # Further images only set the threshold.
 _FEWEST_IMAGES = 4
 
 
-class DefectDetector(OutlierMixin, JoinsNetwork):
+class DefectDetector(OutlierMixin, ImageEstimator):
     """Find defects in images of a surface, after seeing only a few good ones.
 
     Every pixel gets a score for how unlike the good images its surroundings are, in texture, fine
@@ -66,9 +71,11 @@ class DefectDetector(OutlierMixin, JoinsNetwork):
     offset_ : float
         ``-threshold_``, as in scikit-learn's outlier detectors.
     training_scores_ : ndarray of shape (n_images,)
-        Each training image's score, by a model that left it out. Higher is worse.
+        Each training image's score, by a model that left it and its copies out. Higher is worse.
     suspects_ : ndarray of int
         The training images that scored far above the others, and were not learnt from.
+    declared_ : named tuple
+        The ``pixel_size`` and the ``channels`` of the good files, which others are brought to.
     preparation_, sources_, model_ : named tuple
         The frames and marks that good images have too, the fitted `LocalFeatures`, and what was
         learnt of their features.
@@ -117,26 +124,28 @@ class DefectDetector(OutlierMixin, JoinsNetwork):
         """
         check_real("false_alarm_rate", self.false_alarm_rate, high=0.4, above=True)
         images = start_stream(X, self)
-        count = len(images)
-        if count < _FEWEST_IMAGES:
+        self.declared_ = common_declaration(images, may_rescale=True)
+        images = adapted(images, self.declared_)
+        kept, places = own_order(images)
+        images = images.take(kept).but(is_settled=True)
+        copies = find_copies(images)
+        if (count := copies.max() + 1) < _FEWEST_IMAGES:
             warnings.warn(
-                f"{count} good image(s) cannot show how much good images vary, so false alarms may "
-                f"be far from false_alarm_rate. Pass at least {_FEWEST_IMAGES}, and 8 if you can.",
+                f"{count} good image(s), not counting copies, cannot show how much good images "
+                "vary, so false alarms may be far from false_alarm_rate. Pass at least "
+                f"{_FEWEST_IMAGES}, and 8 if you can.",
                 stacklevel=2,
             )
-        if count == 1:
-            self.training_scores_ = self._learn(images.map(_quarters)[0]).max(keepdims=True)
-            self.suspects_ = np.zeros(0, int)
-            return self
-
-        scores = self._learn(images)
-        is_suspect = find_suspects(scores)
-        if is_suspect.any():
-            scores[~is_suspect] = self._learn(images.take(np.flatnonzero(~is_suspect)))
-            scores[is_suspect] = -self.score_samples(images.take(np.flatnonzero(is_suspect)))
-            self._set_threshold(scores)
-        self.training_scores_ = scores
-        self.suspects_ = np.flatnonzero(is_suspect)
+        if len(images) == 1:
+            quarters = images.map(_quarters)[0]
+            scores = self._learn(quarters, np.arange(len(quarters))).max(keepdims=True)
+            is_suspect = np.zeros(1, bool)
+        else:
+            # If all are copies of one, only the images themselves can be held out.
+            copies = copies if count > 1 else np.arange(len(images))
+            scores, is_suspect = self._learn_without_suspects(images, copies)
+        self.training_scores_ = scores[places]
+        self.suspects_ = np.flatnonzero(is_suspect[places])
         return self
 
     def fit_predict(self, X: Any, y: Any = None) -> np.ndarray:
@@ -191,8 +200,9 @@ class DefectDetector(OutlierMixin, JoinsNetwork):
         -------
         list of Bunch
             ``is_good``; ``score``, which is higher for a worse image; ``regions``; ``map`` or None;
-            and ``reason``. That is None unless the whole frame is wrong, and then "blank",
-            "too dark", "out of focus", "wrong material" or "wrong color".
+            ``left_out``, the share of the pixels that was not inspected, as a frame or a mark; and
+            ``reason``. That is None unless the whole frame is wrong, and then "blank", "too dark",
+            "out of focus", "wrong material" or "wrong color".
         """
         check_real("min_area", min_area)
         check_flag("maps", maps)
@@ -209,26 +219,32 @@ class DefectDetector(OutlierMixin, JoinsNetwork):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "threshold_")
 
-    def _fitted_network(self) -> NetworkFeatures | None:
-        local = self.sources_.network
-        return None if local is None else local.features_[0][-1]
+    def _learn_without_suspects(self, images: Stream, copies: np.ndarray) -> tuple[Any, Any]:
+        """Fit to the images that seem good. Return all scores, and which images do not."""
+        scores = self._learn(images, copies)
+        is_suspect = find_suspects(_of_sets(scores, copies))[copies]
+        if is_suspect.any():
+            good = np.flatnonzero(~is_suspect)
+            scores[good] = self._learn(images.take(good), link(copies[good]))
+            scores[is_suspect] = -self.score_samples(images.take(np.flatnonzero(is_suspect)))
+            self._set_threshold(_of_sets(scores, copies))
+        return scores, is_suspect
 
-    def _learn(self, images: Stream) -> np.ndarray:
-        """Fit to all these images, and return their held-out scores."""
+    def _learn(self, images: Stream, copies: np.ndarray) -> np.ndarray:
+        """Fit to these images, and return their held-out scores. ``copies`` counts from 0."""
         chosen = spread(len(images), _IMAGES_LEARNT)
-        others = sorted(set(range(len(images))) - set(chosen))
         good = images.take(chosen)
         self.sources_ = Sources.fit(good, self.features, self.network, self.random_state)
         self.preparation_ = Preparation(_FIXTURES).fit_places(good)
         describe = functools.partial(self._views, images.store)
-        self.model_, peaks, excess = learn(good, describe, self.sources_)
-        self._set_threshold(peaks)
-        scores = np.empty(len(images))
+        self.model_, peaks, excess = learn(good, copies[chosen], describe, self.sources_)
+        self._set_threshold(_of_sets(peaks, copies[chosen]))
+        scores = np.zeros(len(images))
         scores[chosen] = np.maximum(peaks, self._frame_score(excess))
-        if others:
+        if len(others := np.flatnonzero(~np.isin(copies, copies[chosen]))):
             scores[others] = -self.score_samples(images.take(others))
-            self._set_threshold(scores)
-        return scores
+            self._set_threshold(_of_sets(scores, copies))
+        return _of_sets(scores, copies)[copies]
 
     def _set_threshold(self, scores: np.ndarray) -> None:
         self.threshold_, deviation = prediction_bound(scores, self.false_alarm_rate)
@@ -249,10 +265,13 @@ class DefectDetector(OutlierMixin, JoinsNetwork):
 
     def _score(self, finish: Callable[[Scores], Any], store: Store | None, picture: Picture) -> Any:
         model = self.model_
+        own_shape = picture.planes.shape[1:]
+        picture = adapt(picture, self.declared_)
         grid = np.zeros(lattice_shape(picture.planes.shape[1:], STEP), np.float32)
         faults = []
         n_cells = 0
-        for view in self._views(store, picture):
+        surface = self.preparation_.apply(picture)
+        for view in views_of(surface, self.sources_, store):
             has_data = view.has_data[view.inner]
             n_cells += int(has_data.sum())
             evidence = gather_evidence(view, model.cells)
@@ -268,7 +287,9 @@ class DefectDetector(OutlierMixin, JoinsNetwork):
                 reasons.append(model.frames.name_fault(signature, excess))
         is_whole = len(reasons) == len(faults)
         reason = max(reasons, key=reasons.count) if is_whole else None
-        return finish(Scores.of(picture, grid, reason))
+        scores = Scores.of(picture, grid)
+        left_out = share_left_out(picture, surface)
+        return finish(scores._replace(own_shape=own_shape, reason=reason, left_out=left_out))
 
     def _inspect(self, min_area: float, maps: bool, scores: Scores) -> Bunch:
         regions = scores.regions(self.threshold_, 0 if scores.reason else min_area)
@@ -276,9 +297,15 @@ class DefectDetector(OutlierMixin, JoinsNetwork):
             is_good=not regions,
             score=_worst_score(scores),
             reason=scores.reason,
+            left_out=scores.left_out,
             regions=regions,
             map=scores if maps else None,
         )
+
+
+def _of_sets(scores: np.ndarray, copies: np.ndarray) -> np.ndarray:
+    """Return the highest score of each set of copies, which counts as one image."""
+    return ndimage.maximum(scores, copies, np.unique(copies))
 
 
 def _worst_score(scores: Scores) -> float:

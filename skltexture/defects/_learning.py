@@ -50,9 +50,12 @@ class _Sample(NamedTuple):
 
 
 def learn(
-    images: Stream, describe: Describe, sources: Sources
+    images: Stream, copies: np.ndarray, describe: Describe, sources: Sources
 ) -> tuple[GoodParts, np.ndarray, np.ndarray]:
-    """Return a model, and each image's held-out peak and excess over the limits of a frame."""
+    """Return a model, and each image's held-out peak and excess over the limits of a frame.
+
+    Images that share a number in ``copies`` are held out together.
+    """
     count = len(images)
     samples = images.map(functools.partial(_sample, describe, count))
     changes = images.take([0]).map(functools.partial(_harmless_changes, sources, images.store))[0]
@@ -62,7 +65,7 @@ def learn(
         cells = fit_cells([tables for sample in used for tables in sample.tables])
         return cells, Frames.fit([one for sample in used for one in sample.signatures], changes)
 
-    folds = assign_folds(np.zeros(count, int), np.arange(count), _N_FOLDS)
+    folds = assign_folds(np.zeros(count, int), copies, _N_FOLDS)
     models = {fold: fit(~is_held) for fold, is_held in held_out(folds)}
     kept = [
         list(_evidence(models[fold], one.views)) for one, fold in zip(samples, folds, strict=True)
@@ -77,9 +80,8 @@ def learn(
 
     measured = [on_held_out(at, _measure, models[folds[at]][1]) for at in range(count)]
     peaks = [one for one, _ in measured]
-    scores = [
-        on_held_out(at, _highest, Scales.fit(peaks[:at] + peaks[at + 1 :])) for at in range(count)
-    ]
+    others = (list(itertools.compress(peaks, copies != own)) for own in copies)
+    scores = [on_held_out(at, _highest, Scales.fit(some)) for at, some in enumerate(others)]
     distances = np.array([one for _, one in measured])
     limits = np.maximum(3 * np.median(distances, axis=0), 1)
     n_cells = max(sample.n_cells for sample in samples)

@@ -8,6 +8,7 @@ from sklearn.utils import Bunch
 
 from .._input.images import Picture
 from .._operators.counting import FeatureMap
+from .._operators.label_maps import resize_map
 from .._operators.lattices import add_resampled
 from ._sources import STEP
 
@@ -18,13 +19,15 @@ class Scores(NamedTuple):
     grid: np.ndarray  # Zero where there is no data.
     shape: tuple[int, ...]
     holes: np.ndarray | None  # Packed along the rows.
+    own_shape: tuple[int, ...]  # Before it was brought to the model's pixel size.
     reason: str | None = None  # What is wrong with the whole frame.
+    left_out: float = 0
 
     @classmethod
-    def of(cls, picture: Picture, grid: np.ndarray, reason: str | None = None) -> "Scores":
+    def of(cls, picture: Picture, grid: np.ndarray) -> "Scores":
         """Join a grid to what is needed of its picture."""
         holes = np.packbits(np.isnan(picture.planes).any(axis=0), 1) if picture.has_holes else None
-        return cls(grid, picture.planes.shape[1:], holes, reason)
+        return cls(grid, picture.planes.shape[1:], holes, picture.planes.shape[1:])
 
     def pixel_map(self) -> np.ndarray:
         """Return a score for each pixel, and NaN where it has no data."""
@@ -32,12 +35,12 @@ class Scores(NamedTuple):
         add_resampled(FeatureMap(self.grid[None], STEP), FeatureMap(pixels[None]))
         for row, packed in zip(pixels, () if self.holes is None else self.holes, strict=False):
             row[np.unpackbits(packed, count=len(row)).view(bool)] = np.nan
-        return pixels
+        return resize_map(pixels, self.own_shape)
 
     def regions(self, threshold: float, min_area: float) -> list[Bunch]:
         """Return the connected cells above a threshold, the worst first."""
         labels, _ = ndimage.label(self.grid > np.float64(threshold), np.ones((3, 3)))
-        down, across = (_cell_edges(length) for length in self.shape)
+        down, across = map(_cell_edges, self.shape, self.own_shape)
         regions = []
         for label, (rows, columns) in enumerate(ndimage.find_objects(labels), start=1):
             inside = labels[rows, columns] == label
@@ -51,6 +54,7 @@ class Scores(NamedTuple):
         return sorted(regions, key=lambda region: -region.score)
 
 
-def _cell_edges(length: int) -> np.ndarray:
+def _cell_edges(length: int, own_length: int) -> np.ndarray:
     """Return where each cell's nearest pixels start, and where the last cell's stop."""
-    return np.append((np.arange(0, length, STEP) - STEP // 2).clip(0), length)
+    edges = np.append((np.arange(0, length, STEP) - STEP // 2).clip(0), length)
+    return -(-edges * own_length // length)

@@ -68,7 +68,8 @@ class Scales(NamedTuple):
         # Rims vary in width, so each depth allows what any deeper one shows.
         rims = np.maximum.accumulate(peaks[..., _RIM - 1 :: -1], axis=-1)[..., ::-1]
         factors = np.quantile(rims, 0.75, axis=0).astype(np.float32) / interior[:, None, None]
-        surplus = (factors - 1).clip(0) * (factors[..., :1] > _LEAST_RIM)
+        is_rim = np.median(rims[..., :1], axis=0) > _LEAST_RIM * interior[:, None, None]
+        surplus = (factors - 1).clip(0) * is_rim
         surplus = np.pad(surplus, [(0, 0), (0, 0), (0, 1)])
         return cls(interior, surplus, np.median(spreads, axis=0), float(np.median(network)) + 1e-4)
 

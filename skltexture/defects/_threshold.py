@@ -37,7 +37,11 @@ def prediction_bound(scores: np.ndarray, rate: float) -> tuple[float, float]:
 
 
 def _ceiling(logs: np.ndarray) -> float:
-    """Return four robust deviations above the median, and at least 1.8 times its score."""
+    """Return four robust deviations above the median, and at least 1.8 times its score.
+
+    Plainly bad scores have no say in it, or two of them among a few would hide each other.
+    """
+    logs = logs[logs < np.median(logs) + _PLAINLY_BAD]
     middle = np.median(logs)
     return middle + 4 * max(1.48 * np.median(abs(logs - middle)), _USUAL_DEVIATION)
 

@@ -14,7 +14,7 @@ from .._checks import check_choice, check_integer, check_real, is_auto
 from .._columns import Column
 from .._description.branches import Branch, Layer, uses_statistics
 from .._description.description import Description, describe
-from .._input.images import Picture, as_picture
+from .._input.images import Picture
 from .._input.limits import MAX_SIDE
 from .._input.units import white_level
 from .._operators.counting import FeatureMap
@@ -25,7 +25,7 @@ from .._operators.windows import automatic_window
 from .._prepare.units import check_units, grey_level
 from .._running.cache import Store, open_store
 from .._running.keys import picture_key
-from .._running.stream import Stream, start_stream
+from .._running.stream import Stream
 from .._running.workers import worker_count
 from ._choices import list_chains
 from .multiscale._features import MultiscalePatternHistogram
@@ -51,7 +51,7 @@ class LocalFeatures(ImageTransformer):
         (16, 2)) and "gabor". A Pipeline is of this library's image steps, and ends in a descriptor.
         By default `MultiscalePatternHistogram`.
     window : int or "auto", default="auto"
-        The side of a window, in pixels. "auto" is a sixteenth of the side of the first image in
+        The side of a window, in pixels. "auto" is a sixteenth of the side of a typical image in
         `fit`, from 24 to 128.
     stride : int or "auto", default="auto"
         The step between windows. "auto" is half a window, and 1 gives a cell for every pixel.
@@ -78,7 +78,7 @@ class LocalFeatures(ImageTransformer):
     statistics_ : list of dict
         Each descriptor's statistics. They are the medians over up to 16 training images.
     white_, level_ : float
-        The first training image's value of white, and its brightness as a share of that.
+        A typical training image's value of white, and its brightness as a share of that.
     n_planes_in_ : int
         Planes per image seen in `fit`.
 
@@ -123,7 +123,7 @@ class LocalFeatures(ImageTransformer):
             Where the part lies in the grid.
         part : ndarray of shape (h, w, n_features)
         """
-        return ((one.cells, one.grid()) for one in self._describe(as_picture(image)))
+        return ((one.cells, one.grid()) for one in self._describe(self._open(image)))
 
     def map_tiles(
         self, image: Any, *, margin: int = 0, side: int | None = None
@@ -149,7 +149,7 @@ class LocalFeatures(ImageTransformer):
         maps : list of FeatureMap
             They cover the outer box, and have their first sample on its first pixel.
         """
-        descriptions = self._describe(as_picture(image), margin=margin, side=side)
+        descriptions = self._describe(self._open(image), margin=margin, side=side)
         return ((one.tile, one.maps().maps) for one in descriptions)
 
     @classmethod
@@ -185,7 +185,7 @@ class LocalFeatures(ImageTransformer):
         """Fit all but the statistics."""
         self._check_params()
         chains = list_chains(self._features())
-        images = start_stream(X, self)
+        images, y = self._in_own_order(self._start_fit(X), y)
         for *steps, descriptor in chains:
             planes = images
             for step in steps:

@@ -11,8 +11,10 @@ from sklearn.metrics import confusion_matrix
 from sklearn.utils import Bunch, check_consistent_length, check_random_state
 from tqdm import tqdm
 
+from .._checks import check_present
 from .._input.images import Picture
 from .._input.limits import MIN_TEXTURE_SIDE
+from .._operators.copies import link
 from .._running.stream import Stream, start_stream
 from ..classification import ChiSquareNN, SurfaceMasker, make_texture_classifier
 from ..compose import Preprocessed
@@ -21,7 +23,7 @@ from ..pipeline import ImagePipeline
 from ..preprocessing import ImagePreprocessor
 from ..recipes import make_vsbemd_lbp
 from ._candidates import configured
-from ._copies import group_copies, link
+from ._copies import group_copies
 from ._grids import recommended_grid
 from ._holdout import MIN_UNITS, Split, inner_folds, outer_splits, thin_out, units_per_class
 from ._scoring import balanced_accuracy
@@ -117,6 +119,8 @@ def compare_classifiers(
     """
     stream = start_stream(images, Bunch(n_jobs=n_jobs, memory=memory, verbose=verbose))
     check_consistent_length(stream.items, y, groups, together)
+    check_present("groups", groups)
+    check_present("together", together)
     labels = ChiSquareNN().fit(np.zeros((len(stream), 1)), y)  # It checks and numbers them.
     target = labels.targets_
     is_grouped = groups is not None or together is not None

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
 
-from .._checks import check_integer
+from .._checks import check_integer, check_present
 from .._stored import Stored
 
 
@@ -53,6 +53,8 @@ class FewShotSplit(Stored, BaseCrossValidator):
         if y is None:
             raise ValueError("FewShotSplit draws images per class. Pass their labels as y.")
         check_consistent_length(X, y, groups)
+        check_present("y", y)
+        check_present("groups", groups)
         names, classes = np.unique(column_or_1d(y), return_inverse=True)
         units = np.arange(len(classes))
         if groups is not None:

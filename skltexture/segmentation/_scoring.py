@@ -9,7 +9,7 @@ from PIL import Image
 from scipy.optimize import linear_sum_assignment
 
 from .._input.images import is_path
-from .._input.labels import Labels, read_labels
+from .._input.labels import Labels, read_labels, read_predictions
 
 Overlaps = dict[int, np.ndarray]  # Each class's numbers of true, of found and of shared pixels.
 
@@ -41,7 +41,7 @@ def segmentation_accuracy(truth: Any, labels: Any) -> float:
     0.75
     """
     (truth,) = read_labels([truth], unlabeled=-1, name="truth")
-    (labels,) = read_labels([labels], unlabeled=-1)
+    (labels,) = read_predictions([labels])
     if truth.shape != labels.shape:
         raise ValueError(
             f"truth has shape {truth.shape} and labels {labels.shape}. Pass maps of the same image."
@@ -111,7 +111,7 @@ def class_iou(truth: Any, labels: Any, *, unlabeled: Any = None) -> dict[int, fl
     >>> class_iou([[0, 0, 1, 1]], [[0, 0, 0, 0]])
     {0: 0.5, 1: 0.0}
     """
-    found = read_labels(label_images(labels), unlabeled=-1)
+    found = read_predictions(label_images(labels))
     known = read_truth(
         label_images(truth), len(found), found.classes, unlabeled, found.colors, found.names
     )
@@ -140,7 +140,7 @@ def area_fractions(labels: Any, classes: Any = None) -> Any:
     {0: 0.75, 1: 0.0, 2: 0.25}
     """
     labels = list(labels) if isinstance(labels, Iterator) else labels
-    maps = read_labels(label_images(labels), unlabeled=-1)
+    maps = read_predictions(label_images(labels))
     keys = np.union1d(maps.classes, [] if classes is None else classes).astype(int).tolist()
     rows = []
     for one in maps:

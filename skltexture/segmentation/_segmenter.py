@@ -1,29 +1,31 @@
 """The estimator that splits an image into its textures."""
 
 import copy
-import functools
 import math
 import warnings
 from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .._base import TakesOneImage
+from .._base import FollowsWeights, TakesOneImage
 from .._checks import check_choice, check_flag, check_integer, check_real, is_auto
+from .._input.declared import NOTHING, Declared
 from .._input.images import Picture, as_picture
-from .._input.labels import as_labels
+from .._input.labels import read_labels
 from .._input.units import white_level
 from .._operators.filters import moments
+from .._operators.label_maps import resize_map
 from .._operators.windows import depth_of
+from .._prepare.adapting import adapt, adapted, common_declaration
 from .._prepare.exposure import describe_blocks, learn_reference
 from .._prepare.light import CHANCE, measure_light
-from .._prepare.preparation import Preparation
+from .._prepare.preparation import Preparation, Seen
 from .._prepare.surface import KINDS
+from .._running.order import own_order
 from .._running.stream import as_stream
 from .._stored import Stored
 from ..descriptors import LocalFeatures
@@ -54,7 +56,7 @@ class _Fit(NamedTuple):
     is_noise: bool = False  # Whether it found nothing but noise to cut up.
 
 
-class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
+class TextureSegmenter(TakesOneImage, Stored, FollowsWeights):
     """Split an image into its phases or textures, with no labels or with a few scribbles.
 
     It finds the scale itself. Local patterns are first counted in windows, which are clustered
@@ -82,9 +84,10 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         With "kmeans", sort the histograms of each `PCAPatternMap` that has ``sort=True`` itself.
     data_range : float, optional
         The value of white in all images, whose values are then compared as they are. By default
-        each image is brought to the exposure and the units of the first one in the fit.
+        each image is brought to the exposure and the units of a typical one in the fit.
     leave_out : list of str, default=("frames", "lines", "pixels", "marks", "glare")
-        What is not the surface, and gets the label -1: see `surface_mask`.
+        What is not the surface, and gets the label -1: see `surface_mask`. What looks like a part
+        of the images in the fit stays.
     random_state : int, RandomState or None, default=0
         Seeds the clustering.
 
@@ -109,6 +112,8 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         What was learnt from scribbles.
     features_ : LocalFeatures or None
         The fitted ``features``, with the statistics that make a label mean the same in each image.
+    declared_ : named tuple
+        The ``pixel_size`` and the ``channels`` of the fitted files, which others are brought to.
     preparation_ : named tuple
         What `predict` leaves out, whether it evens out the light, and what it matches exposure to.
     leave_out_ : tuple of str
@@ -127,6 +132,8 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
     >>> segmenter.n_segments_, segmentation_accuracy(truth, segmenter.labels_) > 0.95
     (3, True)
     """
+
+    declared_: Declared = NOTHING
 
     def __init__(
         self,
@@ -167,13 +174,18 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         preparation = self._start()
         picture = as_picture(image)
         if scribbles is not None:
-            self.labels_ = self._fit_scribbles(picture, as_labels("scribbles", scribbles))
+            (marks,) = read_labels([scribbles], unlabeled=-1, name="scribbles")
+            self.labels_ = self._fit_scribbles(picture, marks)
             return self
-        picture = with_shared_holes(picture)
-        surface = functools.cache(lambda leave_out: Preparation(leave_out).apply(picture))
+        self.declared_ = common_declaration(as_stream([picture]), may_rescale=True)
+        picture = with_shared_holes(adapt(picture, self.declared_))
+        found = preparation.surface(picture)
+        preparation = self._fit_looks(preparation, [Seen.of(found.picture())])
+        surface = found.keep_known(preparation.looks).picture()
 
         def load(preparation: Preparation) -> Sheet:
-            seen = preparation._replace(leave_out=()).apply(surface(preparation.leave_out))
+            seen = surface if preparation.leave_out else picture
+            seen = preparation._replace(leave_out=()).apply(seen)
             if self._matches_exposure():
                 blocks = describe_blocks(seen, self._white(seen))
                 preparation = preparation._replace(exposure=learn_reference([blocks]))
@@ -182,10 +194,8 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
             return Sheet(seen, self._window_for(seen), preparation, lights)
 
         fit = self._fit(load, preparation)
-        picture = fit.sheet.picture
-        self.labels_ = self._finish(
-            picture, self._label(picture) if fit.labels is None else fit.labels
-        )
+        seen = fit.sheet.picture
+        self.labels_ = self._finish(seen, self._label(seen) if fit.labels is None else fit.labels)
         return self
 
     def fit_predict(self, image: Any, scribbles: Any = None) -> np.ndarray:
@@ -209,6 +219,11 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         """
         preparation = self._start()
         stream = as_stream(images)
+        self.declared_ = common_declaration(stream, may_rescale=True)
+        stream = adapted(stream, self.declared_)
+        stream = stream.take(own_order(stream)[0])
+        seen = stream.map(lambda picture: Seen.of(preparation.apply(with_shared_holes(picture))))
+        preparation = self._fit_looks(preparation, seen)
         options = self._window_for, self.data_range, self._matches_exposure()
         self._fit(lambda preparation: contact_sheet(stream, preparation, *options), preparation)
         return self
@@ -219,7 +234,8 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         Parameters
         ----------
         image : array, Pillow image or path
-            Of any size, at the same magnification. It may lack some of the textures.
+            Of any size. It is at the same magnification, or its file declares its own. It may lack
+            some of the textures.
 
         Returns
         -------
@@ -233,8 +249,10 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         preparation = self.preparation_
         if self.data_range is not None:  # It may have been set since the fit.
             preparation = preparation._replace(exposure=None)
-        picture, is_familiar = preparation.match(with_shared_holes(as_picture(image)))
-        labels = self._finish(picture, self._label(picture))
+        picture = as_picture(image)
+        shape = picture.planes.shape[1:]
+        picture, is_familiar = preparation.match(with_shared_holes(adapt(picture, self.declared_)))
+        labels = resize_map(self._finish(picture, self._label(picture)), shape)
         if not is_familiar and self.n_segments_ > 1 and _largest_share(labels) > _NEARLY_ALL:
             _warn("This image gets a single label, and is unlike those in the fit.", 3)
         return labels
@@ -282,6 +300,10 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         self.centers_: Any = None
         preparation = Preparation.leaving_out(self.leave_out)
         return preparation if self.method == "merge" else Preparation()
+
+    def _fit_looks(self, preparation: Preparation, seen: list[Seen]) -> Any:
+        uses_color = self.method == "merge" and self.features is None
+        return preparation.fit_looks(seen, uses_color=uses_color)
 
     def _wanted(self) -> int | None:
         return None if is_auto(self.n_segments) else int(self.n_segments)
@@ -374,7 +396,7 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         fit = self._fit_best(load, preparation)
         if fit.is_noise and fit.sheet.picture.has_holes and preparation.leave_out:
             # What passed for a mark, such as a lone crack, is all there is.
-            fit = self._fit_best(load, Preparation())
+            fit = self._fit_best(load, preparation._replace(leave_out=()))
         self.preparation_ = fit.sheet.preparation
         self.features_ = fit.features
         self.model_ = fit.model
@@ -416,6 +438,7 @@ class TextureSegmenter(TakesOneImage, Stored, BaseEstimator):
         labels = classifier.fit([picture], [marks]).predict([picture])[0]
         self.method_ = "scribbles"
         self.classifier_ = classifier
+        self.declared_ = classifier.declared_
         self.preparation_ = classifier.preparation_
         self.window_ = classifier.features_.window_
         self.full_scale_ = self._white(picture)

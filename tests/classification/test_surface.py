@@ -9,7 +9,8 @@ from scipy import ndimage
 
 from skltexture._input.images import as_picture
 from skltexture._prepare.levels import quantiles
-from skltexture._prepare.surface import KINDS, surface_only
+from skltexture._prepare.preparation import Preparation
+from skltexture._prepare.surface import KINDS
 from skltexture.classification import surface_mask
 
 GRAVEL = skimage.data.gravel()[:160, :180] // 2 + 50
@@ -107,7 +108,7 @@ def test_the_length_goes_with_its_scale_bar_on_a_surface_that_has_white_too():
 def test_a_wild_pixel_in_one_band_is_left_out_of_all():
     bands = np.array([GRAVEL, GRAVEL[::-1] * 100.0, GRAVEL[:, ::-1]])
     bands[2, 5, 7] = 4000
-    holes = np.argwhere(np.isnan(surface_only(as_picture(bands)).planes))
+    holes = np.argwhere(np.isnan(Preparation(KINDS).apply(as_picture(bands)).planes))
     assert holes.tolist() == [[band, 5, 7] for band in range(3)]
 
 
@@ -140,7 +141,7 @@ CLEAN = {
 @pytest.mark.parametrize("image", CLEAN.values(), ids=CLEAN)
 def test_clean_images_and_real_flat_regions_are_left_alone(image):
     picture = as_picture(image)
-    assert surface_only(picture) is picture
+    assert Preparation(KINDS).apply(picture) is picture
 
 
 @pytest.mark.filterwarnings("error")
@@ -160,9 +161,9 @@ def test_any_shape_and_any_holes_leave_some_surface(rng):
 
 def test_a_large_clean_image_is_not_copied():
     picture = as_picture(np.tile(GRAVEL, (12, 12)))
-    surface_only(as_picture(GRAVEL))  # Compiles.
+    Preparation(KINDS).apply(as_picture(GRAVEL))  # Compiles.
     tracemalloc.start()
-    surface_only(picture)
+    Preparation(KINDS).apply(picture)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < picture.planes.nbytes / 2

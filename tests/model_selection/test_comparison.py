@@ -109,7 +109,13 @@ def test_a_copy_is_of_the_picture_and_not_of_its_storage(gravel):
         assert not group_copies(copies).any()
     assert not group_copies([np.dstack([gravel] * 3), gravel]).any()
     red = np.uint8([1, 0, 0])
-    others = [gravel, gravel[::-1], gravel.reshape(120, 96), color * red, color[::-1] * red]
+    others = [
+        gravel,
+        np.roll(gravel, 9),
+        gravel.reshape(120, 96),
+        color * red,
+        np.roll(color, 9, 0) * red,
+    ]
     assert len(set(group_copies(others))) == 5
     assert list(group_copies([gravel, color, color, others[1]], list("aabc"))) == [0, 0, 0, 1]
 

@@ -19,6 +19,7 @@ from skltexture import (
     PixelClassifier,
     Preprocessed,
     TextureClassifier,
+    TextureSegmenter,
 )
 from skltexture.datasets import make_texture
 from skltexture.descriptors.network import _weights
@@ -37,19 +38,19 @@ def as_in_a_new_process():
     _weights._find_revision.cache_clear()
 
 
-def fit_classifier(network):
-    return TextureClassifier(views=[], network=network).fit(IMAGES, CLASSES)
+def fit_classifier(network, **options):
+    return TextureClassifier(views=[], network=network, **options).fit(IMAGES, CLASSES)
 
 
-def fit_pixels(network):
+def fit_pixels(network, **options):
     labels = np.full((64, 128), -1)
     labels[30, :60], labels[30, 68:] = 0, 1
-    return PixelClassifier(network=network).fit([np.hstack(IMAGES[1:3])], [labels])
+    return PixelClassifier(network=network, **options).fit([np.hstack(IMAGES[1:3])], [labels])
 
 
-def fit_detector(network):
+def fit_detector(network, **options):
     good = [make_texture("maze", (64, 64), random_state=seed) for seed in range(5)]
-    return DefectDetector(network=network).fit(good)
+    return DefectDetector(network=network, **options).fit(good)
 
 
 def answers(model, images=IMAGES[1:3]):
@@ -89,7 +90,7 @@ def test_a_model_inside_another_is_pointed_at_its_weights(network, tmp_path):
     expected = list(map(answers, models))
     moved = network.model.rename(tmp_path / "new")
     pipeline.set_params(textureclassifier__network=moved)
-    wrapped.estimator_.set_params(network=moved)
+    wrapped.set_params(estimator__network=moved)
     search.best_estimator_.set_params(network=moved)
     assert_array_equal(list(map(answers, models)), expected)
 
@@ -138,6 +139,33 @@ def test_a_changed_config_is_noticed_even_with_cached_features(network, tmp_path
     file.write_text(json.dumps(config))
     with pytest.raises(ValueError, match="makes other features"):
         network.transform(IMAGES)
+
+
+def test_a_network_among_the_features_is_pointed_at_its_weights(network, tmp_path):
+    image = np.hstack(IMAGES[1:3])
+    segmenter = TextureSegmenter(2, features=network).fit(image)
+    expected = segmenter.predict(image)
+    moved = network.model.rename(tmp_path / "new")
+    assert_array_equal(segmenter.set_params(features__model=moved).predict(image), expected)
+
+
+def test_of_two_networks_only_the_one_that_is_named_moves(network, tmp_path):
+    model = TextureClassifier(features=NetworkFeatures(QUICK, scale=1), views=[], network=network)
+    expected = answers(model.fit(IMAGES, CLASSES))
+    moved = network.model.rename(tmp_path / "new")
+    assert_array_equal(answers(model.set_params(network__model=moved)), expected)
+
+
+@pytest.mark.parametrize(("n_jobs", "threads"), [(1, 1), (2, 1), (8, 2), (None, 4)])
+def test_workers_and_torch_share_n_jobs(network, torch_threads, n_jobs, threads):
+    network.set_params(n_jobs=n_jobs).fit_transform(IMAGES)
+    assert max(torch_threads) == threads
+
+
+@pytest.mark.parametrize("fit", [fit_classifier, fit_pixels, fit_detector])
+def test_an_estimators_n_jobs_holds_for_torch(fit, network, torch_threads):
+    answers(fit(network, n_jobs=1))
+    assert max(torch_threads) == 1
 
 
 class Hub:

@@ -148,10 +148,9 @@ def fitted_models():
 def classifiers(images, labels):
     views = [s.AlteredView(0.7), s.AlteredView(1.4)]
     small = s.TextureFeatures(2, parts=["contrast", "shape", "correlation", "spectrum", "bands"])
-    ridge = s.KernelRidgeClassifier(max_landmarks=24)
     for cue in "direction", "brightness", "scale":
-        model = s.TextureClassifier(small, views=views, ridge=ridge)
-        model.fit(cue_tiles(cue, 0), [0] * 8 + [1] * 8)
+        model = s.TextureClassifier(small, views=views)
+        model.fit(cue_tiles(cue, 100), [0] * 8 + [1] * 8)
         assert model.cues_ == {(0, 1): cue}
         yield f"classifier_{cue}", model, cue
     yield "classifier_offsets", s.TextureClassifier(views=[]).fit(images, labels), "offsets"

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from ..._base import HasWeights
 from ..._checks import check_real, is_auto
 from ..._columns import Column, Role
 from ..._input.images import Picture
@@ -37,7 +38,7 @@ _GRID_TILE_SIDE = 336  # Larger tiles have fewer seams, but attention is quadrat
 _PROBE_TOLERANCE = 1e-3  # Processors and thread counts differ by about 1e-6.
 
 
-class NetworkFeatures(Descriptor):
+class NetworkFeatures(HasWeights, Descriptor):
     """What a pretrained network makes of an image. It needs the ``network`` extra.
 
     A row is the network's embedding, and the mean and the spread of each channel in three of its
@@ -122,6 +123,10 @@ class NetworkFeatures(Descriptor):
         features._check_params()
         load_network(features.model)
         return features
+
+    def _is_at(self, network: Any) -> bool:
+        """Tell this one from any other network in the same estimator."""
+        return bool(self.model == _model_of(network))
 
     def _point_at(self, network: Any) -> None:
         """Take the fitted weights from where an estimator's ``network`` says that they are.

@@ -1,6 +1,8 @@
 """Labelling every pixel, from scribbles or full masks."""
 
 import functools
+import math
+import zlib
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, Self
 
@@ -9,13 +11,16 @@ from sklearn.base import is_classifier
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ..._base import JoinsNetwork, LabelsPixels
+from ..._base import ImageEstimator, LabelsPixels
 from ..._input.images import Picture
 from ..._input.labels import Labels, read_labels
+from ..._operators.label_maps import resize_map
 from ..._operators.tiling import Box
-from ..._prepare.preparation import Preparation
+from ..._prepare.adapting import adapt, adapted, common_declaration
+from ..._prepare.preparation import Preparation, Seen
 from ..._running.cache import Store
-from ..._running.stream import gather_images, start_stream
+from ..._running.order import own_order
+from ..._running.stream import Stream, gather_images, start_stream
 from ...descriptors import LocalFeatures, NetworkFeatures, PixelFeatures
 from .._scoring import (
     Overlaps,
@@ -27,7 +32,7 @@ from .._scoring import (
 )
 from ._learning import learn
 from ._perceptron import best_classes
-from ._survey import Survey, is_exposure_shared, survey
+from ._survey import Survey, is_exposure_shared, look_under_labels, survey
 from ._tiles import DescribedTile, described_tiles
 
 MAX_CLASSES = 64
@@ -38,7 +43,7 @@ _WINDOW = 12
 _STRIDE = 4
 
 
-class PixelClassifier(LabelsPixels, JoinsNetwork):
+class PixelClassifier(LabelsPixels, ImageEstimator):
     """Label every pixel of an image, after learning from scribbles or masks on a few others.
 
     Images are the samples, so `~sklearn.model_selection.cross_val_score` and
@@ -62,7 +67,8 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
         Adds a pretrained network's features, and needs the ``network`` extra. True is DINOv2-small.
     leave_out : list of str, default=("frames",)
         What counts as no data, among the kinds of `surface_mask`: by default borders and data bars.
-        Add "marks" for scale bars and captions. Nothing is left out if labels lie on any of it.
+        Add "marks" for scale bars and captions. What is labelled stays, and so does whatever looks
+        like a part of the training images.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional
@@ -78,6 +84,10 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
         The labels' values, in order. Painted colours are numbered from 0.
     colors_ : ndarray of shape (n_classes, 3) or None
         Each class's colour, if the labels were painted.
+    class_names_ : list of str or None
+        The name of each value, if the labels were labelme's exports.
+    declared_ : named tuple
+        The ``pixel_size`` and the ``channels`` of the training files, which others are brought to.
     leave_out_ : list of str
         What is left out.
     preparation_ : named tuple
@@ -153,24 +163,25 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
         labels = read_labels(items, unlabeled=self.unlabeled)
         self.classes_ = labels.classes
         self.colors_ = labels.colors
+        self.class_names_ = labels.names
         if not 2 <= len(self.classes_) <= MAX_CLASSES:
             raise ValueError(
                 f"The labels must hold from 2 to {MAX_CLASSES} classes, got {len(self.classes_)}. "
                 "Label the background too, and give all objects of a class the same value."
             )
-        parts = [labels.take([at]) for at in range(len(labels))]
-        surveys = images.map(functools.partial(self._survey, preparation), parts)
-        counts = np.array([one.counts for one in surveys])
-        if len(lost := self.classes_[~counts.any(axis=0)]):
+        self.declared_ = common_declaration(images, may_rescale=True)
+        drawings = (zlib.crc32(one.data) for one in labels)
+        kept, _ = own_order(adapted(images, self.declared_), drawings)
+        images = images.take(kept).but(is_settled=True)
+        parts = [labels.take([at]) for at in kept]
+        surveys = self._fit_preparation(preparation, images, parts)
+        if len(lost := self.classes_[~np.any([one.counts for one in surveys], axis=0)]):
             raise ValueError(f"Class {lost[0]} is marked only where the image has no data.")
 
-        # Whatever is labelled is part of the specimen, however much it looks like a frame.
-        self.preparation_ = Preparation(
-            () if any(one.n_left_out for one in surveys) else preparation.leave_out,
-            light_threshold=_UNEVEN,
-            crop_pixels=min(one.n_pixels for one in surveys) / 2,
+        surfaces = adapted(images, self.declared_).then(
+            self.preparation_._replace(light_threshold=math.inf)
         )
-        self.features_ = self._local_features(surveys, network).fit(images)
+        self.features_ = self._local_features(surveys, network).fit(surfaces)
         if (n_features := len(self.features_._columns)) > _MAX_FEATURES:
             raise ValueError(
                 f"features gives {n_features:,} numbers a pixel, past the limit of "
@@ -190,7 +201,7 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
         Parameters
         ----------
         X : collection of images
-            Of any size, at the magnification of the training images.
+            Of any size. They are at the training images' magnification, or their files declare it.
 
         Returns
         -------
@@ -205,7 +216,7 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
         Parameters
         ----------
         X : collection of images
-            Of any size, at the magnification of the training images.
+            Of any size. They are at the training images' magnification, or their files declare it.
 
         Returns
         -------
@@ -248,22 +259,36 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
         tags.target_tags.required = True
         return tags
 
-    def _fitted_network(self) -> NetworkFeatures | None:
-        last = self.features_.features_[-1][-1]
-        return last if isinstance(last, NetworkFeatures) else None
+    def _fit_preparation(
+        self, plain: Preparation, images: Stream, labels: list[Labels]
+    ) -> list[Survey]:
+        """Learn what to leave out, and return a survey of what is left of each image."""
+        found = images.map(functools.partial(self._look, plain), labels)
+        # Whatever is labelled is specimen. Frames are then told from it by their look, but marks
+        # and faults may be too small to have one.
+        labelled = set().union(*(kinds for _, kinds in found)) - {"frames"}
+        plain = plain._replace(leave_out=tuple(k for k in plain.leave_out if k not in labelled))
+        plain = plain.fit_looks((seen for seen, _ in found), uses_color=self.features is None)
+        surveys = images.map(functools.partial(self._survey, plain), labels)
+        smallest = min(one.n_pixels for one in surveys)
+        self.preparation_ = plain._replace(light_threshold=_UNEVEN, crop_pixels=smallest / 2)
+        return surveys
 
-    def _marks(self, picture: Picture, labels: Labels) -> np.ndarray:
-        """Return each pixel's position in ``classes_``, and -1 if it has no label or no data."""
+    def _with_marks(self, picture: Picture, labels: Labels) -> tuple[Picture, np.ndarray]:
+        """Return an adapted picture, and each pixel's position in ``classes_`` or -1."""
         values = _of_size(picture, labels)
+        picture = adapt(picture, self.declared_)
         marks = np.full(values.shape, -1, np.int8)
         for position, label in enumerate(self.classes_):
             marks[values == label] = position
-        if picture.has_holes:
-            marks[np.isnan(picture.planes).any(axis=0)] = -1
-        return marks
+        return picture, resize_map(marks, picture.planes.shape[1:])
+
+    def _look(self, plain: Preparation, picture: Picture, labels: Labels) -> tuple[Seen, set[str]]:
+        return look_under_labels(*self._with_marks(picture, labels), plain)
 
     def _survey(self, preparation: Preparation, picture: Picture, labels: Labels) -> Survey:
-        return survey(picture, self._marks(picture, labels), len(self.classes_), preparation)
+        picture, marks = self._with_marks(picture, labels)
+        return survey(preparation.apply(picture), marks, len(self.classes_))
 
     def _local_features(self, surveys: list[Survey], network: Any) -> LocalFeatures:
         features = self.features
@@ -280,7 +305,8 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
     def _on_tiles(
         self, function: Any, store: Store | None, picture: Picture, labels: Labels, argument: Any
     ) -> Any:
-        return function(self._describe(store, picture), self._marks(picture, labels), argument)
+        picture, marks = self._with_marks(picture, labels)
+        return function(self._describe(store, picture), marks, argument)
 
     def _outputs(self, X: Any, method: Callable[..., np.ndarray]) -> Any:
         check_is_fitted(self)
@@ -298,10 +324,12 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
         return map(answer, self._describe(store, picture))
 
     def _label(self, store: Store | None, picture: Picture) -> np.ndarray:
+        shape = picture.planes.shape[1:]
+        picture = adapt(picture, self.declared_)
         marks = np.full(picture.planes.shape[1:], -1, np.int8)  # Small, while the tiles are large.
         for box, shares, has_data in self._tiles(store, picture):
             np.copyto(marks[box], best_classes(shares).view(np.int8), where=has_data)
-        return np.append(self.classes_, -1).astype(np.int32)[marks]
+        return np.append(self.classes_, -1).astype(np.int32)[resize_map(marks, shape)]
 
     def _probabilities(self, store: Store | None, picture: Picture) -> np.ndarray:
         shape = *picture.planes.shape[1:], len(self.classes_)
@@ -310,18 +338,24 @@ class PixelClassifier(LabelsPixels, JoinsNetwork):
                 f"Probabilities of shape {shape} are past the limit of {_MAX_PROBABILITIES:,} "
                 "numbers. Use predict, or pass the image in parts."
             )
-        result = np.full(shape, np.nan, np.float32)
+        picture = adapt(picture, self.declared_)
+        result = np.full((*picture.planes.shape[1:], shape[2]), np.nan, np.float32)
         for box, shares, has_data in self._tiles(store, picture):
             for position, plane in enumerate(shares):
                 np.copyto(result[*box, position], plane, where=has_data)
-        return result
+        return resize_map(result, shape[:2])
 
     def _overlaps(self, X: Any, y: Any) -> list[Overlaps]:
         """Compare the predictions with the truth, one image at a time."""
         check_is_fitted(self)
         images = start_stream(X, self)
         labels = read_truth(
-            label_images(y), len(images), self.classes_, self.unlabeled, self.colors_
+            label_images(y),
+            len(images),
+            self.classes_,
+            self.unlabeled,
+            self.colors_,
+            self.class_names_,
         )
         parts = [labels.take([at]) for at in range(len(labels))]
         return images.map(functools.partial(self._image_overlaps, images.store), parts)

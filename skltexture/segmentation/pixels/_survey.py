@@ -6,7 +6,9 @@ import numpy as np
 
 from ..._input.images import Picture
 from ..._operators.filters import moments
-from ..._prepare.preparation import Preparation
+from ..._prepare.looks import look_of
+from ..._prepare.preparation import Preparation, Seen
+from ..._prepare.surface import Find
 from ..._prepare.wild_pixels import tame
 
 _N_PIXELS = 4096  # Of each class, for its brightness.
@@ -27,8 +29,6 @@ class Survey(NamedTuple):
         The whole image's mean and deviation.
     n_pixels : int
         The pixels with data.
-    n_left_out : int
-        The labelled pixels that lie on what looks like a frame or a mark.
     n_contacts, n_ends : int
         How often a labelled pixel lies beside one of another class, and beside an unlabelled one.
     """
@@ -37,15 +37,35 @@ class Survey(NamedTuple):
     brightness: np.ndarray
     exposure: tuple[float, float]
     n_pixels: int
-    n_left_out: int
     n_contacts: int
     n_ends: int
 
 
-def survey(picture: Picture, marks: np.ndarray, n_classes: int, preparation: Preparation) -> Survey:
-    """Look at one image, whose marks are -1 wherever it has no data."""
-    picture = preparation.apply(picture)
-    n_left_out = int(np.count_nonzero(np.isnan(picture.planes[0]) & (marks >= 0)))
+def look_under_labels(
+    picture: Picture, marks: np.ndarray, preparation: Preparation
+) -> tuple[Seen, set[str]]:
+    """Look at an image's surface, which takes in any find that is labelled, and give their kinds.
+
+    Labels that only stray into the margin around a find do not count.
+    """
+    surface = preparation.surface(picture)
+    kinds = set()
+
+    def is_labelled(find: Find) -> bool:
+        values = picture.grey[find.region.mask(marks.shape) & (marks >= 0)]
+        level, grain = look_of(picture.grey, find.region) if len(values) else (0, 0)
+        if 2 * np.count_nonzero(abs(values - level) <= 3 * grain) <= len(values):
+            return False
+        kinds.add(find.kind)
+        return True
+
+    return Seen.of(surface.keep(is_labelled).picture()), kinds
+
+
+def survey(picture: Picture, marks: np.ndarray, n_classes: int) -> Survey:
+    """Look at one prepared image."""
+    if picture.has_holes:
+        marks = np.where(np.isnan(picture.planes).any(axis=0), np.int8(-1), marks)
     grey = tame(picture.grey)
     counts = np.zeros(n_classes, int)
     brightness = np.zeros((n_classes, 2))
@@ -60,7 +80,7 @@ def survey(picture: Picture, marks: np.ndarray, n_classes: int, preparation: Pre
         n_contacts += int(np.count_nonzero(is_edge & (first >= 0) & (second >= 0)))
     n_pixels = int(np.count_nonzero(grey == grey))
     n_ends = n_edges - n_contacts
-    return Survey(counts, brightness, moments(grey), n_pixels, n_left_out, n_contacts, n_ends)
+    return Survey(counts, brightness, moments(grey), n_pixels, n_contacts, n_ends)
 
 
 def are_masks(surveys: list[Survey]) -> bool:
