@@ -64,4 +64,4 @@ from .segmentation import segmentation_accuracy as segmentation_accuracy
 from .segmentation import window_histograms as window_histograms
 
 __version__: str
-from .datasets import pixel_size as pixel_size
+from .preprocessing import pixel_size as pixel_size

@@ -1,13 +1,15 @@
-"""Cropping and rescaling images before they are described."""
+"""Cropping and rescaling images before they are described, and the size of their pixels."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ._base import ImageTransformer
 from ._checks import check_real, is_integer, is_sequence
-from ._input.declared import Declared, DeclaredImage
+from ._input.declared import Declared, DeclaredImage, declared_in
 from ._input.images import Picture, as_image, as_picture, declared_by, laid_out
 from ._input.shapes import MAX_CHANNELS
 from ._input.units import has_own_units, white_level
@@ -16,7 +18,7 @@ from ._operators.resampling import rescale
 from ._prepare.adapting import adapt, adapt_item
 from ._running.stream import Stream
 
-__all__ = ["ImagePreprocessor"]
+__all__ = ["ImagePreprocessor", "pixel_size"]
 
 _MAX_SCALE = 64
 
@@ -135,6 +137,35 @@ class ImagePreprocessor(ImageTransformer):
         fitted = getattr(self, "white_", None)
         own = _known_white(picture)
         return fitted / own if fitted and own else 1.0
+
+
+def pixel_size(path: str | os.PathLike[str]) -> tuple[float, ...] | None:
+    """Return the size of a file's pixels in micrometres, or None if the file does not say.
+
+    It is read from OME, ImageJ, the electron microscopes of FEI and Zeiss, and resolution tags.
+    Those count only above 1,000 dots an inch, since programs write 72 or 300 whatever was shown.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    tuple of float or None
+        Along (y, x), or (z, y, x) for slices whose spacing is known.
+
+    Examples
+    --------
+    >>> import tempfile, numpy as np, tifffile
+    >>> from skltexture import pixel_size
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     sizes = {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25}
+    ...     tifffile.imwrite(f"{folder}/a.ome.tif", np.zeros((48, 64)), metadata=sizes)
+    ...     pixel_size(f"{folder}/a.ome.tif")
+    (0.25, 0.25)
+    """
+    Path(path).expanduser().stat()  # A missing file is an error.
+    return declared_in(path).pixel_size or None
 
 
 def _known_white(picture: Picture) -> float | None:

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import skimage.data
@@ -34,3 +36,9 @@ def tiles():
         for row in range(0, 288, 48)
     ]
     return np.array(images), np.repeat(names, 6)
+
+
+def pytest_configure(config):
+    """Keep the workers of pytest-xdist from fighting over the cores with threads of their own."""
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -8,7 +8,13 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import measure
 
-from skltexture import class_iou, segmentation_accuracy
+from skltexture import (
+    PixelClassifier,
+    Preprocessed,
+    area_fractions,
+    class_iou,
+    segmentation_accuracy,
+)
 from skltexture._input.labels import as_labels, read_labels, read_objects
 from skltexture._input.masks import read_mask
 
@@ -386,3 +392,20 @@ def test_a_list_that_does_not_fit_its_labels_is_named(text, tmp_path):
     file.with_name("label_names.txt").write_bytes(text)
     with pytest.raises(ValueError, match=r"label_names\.txt must name each number"):
         read_labels([file])
+
+
+@pytest.mark.parametrize("crop", [None, 2])
+def test_a_model_keeps_the_names_of_labelme(tmp_path, rng, crop):
+    full = export(tmp_path / "a", ["_background_", "crack", "pöre"])
+    lacking = export(tmp_path / "b", ["_background_", "pöre"])
+    images = rng.normal(80 * np.array([REGIONS, REGIONS * (REGIONS == 2)]), 5)
+    model = Preprocessed(PixelClassifier(unlabeled=-1), crop=crop) if crop else PixelClassifier()
+    model.fit(images[:1], [full])
+    assert getattr(model, "estimator_", model).class_names_ == ["_background_", "crack", "pöre"]
+    assert model.score(images[1:], [lacking]) > 0.6
+
+
+def test_a_prediction_is_never_taken_for_blends(rng):
+    field = ndimage.gaussian_filter(rng.normal(size=(200, 200)), 2)
+    labels = np.digitize(field, np.quantile(field, np.linspace(0.4, 0.6, 11))).astype(np.int32)
+    assert list(area_fractions(labels)) == list(range(12))

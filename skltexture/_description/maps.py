@@ -1,14 +1,14 @@
 """The features of every pixel of a tile, as maps that each keep their own resolution."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._columns import Column, Role
 from .._operators.counting import FeatureMap
 from .._operators.gaussians import Linear
-from .._operators.holes import fill_cells, has_nan
+from .._operators.holes import has_nan, nearest_known
 from .._operators.lattices import add_resampled, lattice_shape, resample, values_at
 from .._operators.windows import feature_slices
 
@@ -89,7 +89,9 @@ class FeatureMaps(NamedTuple):
 
     def filled(self) -> "FeatureMaps":
         """Give each sample without data, in place, the features of the nearest that has some."""
-        return self._replace(maps=[one._replace(values=_filled(one.values)) for one in self.maps])
+        found: dict[tuple[int, ...], Any] = {}
+        maps = [one._replace(values=_filled(one.values, found)) for one in self.maps]
+        return self._replace(maps=maps)
 
 
 def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -97,12 +99,18 @@ def weigh(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     return (weights.T @ values.reshape(len(values), -1)).reshape(-1, *values.shape[1:])
 
 
-def _filled(values: np.ndarray) -> np.ndarray:
+def _filled(values: np.ndarray, found: dict[tuple[int, ...], Any]) -> np.ndarray:
+    """Fill a map. Those of one size mostly have the same holes, so ``found`` keeps the search."""
     values = np.require(values, np.float32, ["C", "W"])
-    if has_nan(values[0].ravel()):  # A sample has all of its features or none.
-        known = ~np.isnan(values).any(axis=0)
-        if known.any():
-            fill_cells(values.transpose(1, 2, 0), known)
-        else:
-            values[...] = 0
+    if not has_nan(values[0].ravel()):  # A sample has all of its features or none.
+        return values
+    holes = np.isnan(values).any(axis=0)
+    if holes.all():
+        return np.zeros_like(values)
+    if holes.shape not in found or not np.array_equal(found[holes.shape][0], holes):
+        sources = np.ravel_multi_index(tuple(nearest_known(holes)[:, holes]), holes.shape)
+        found[holes.shape] = holes, np.flatnonzero(holes), sources
+    _, places, sources = found[holes.shape]
+    for plane in values.reshape(len(values), -1):
+        plane[places] = plane.take(sources)
     return values

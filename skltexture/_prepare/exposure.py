@@ -83,6 +83,16 @@ def learn_reference(images: list[np.ndarray]) -> Reference | None:
     return _find_kinds(aligned) if len(images) > 1 else reference
 
 
+def standardized_together(images: list[np.ndarray]) -> np.ndarray:
+    """Join the blocks of several images, each given the median of their means and deviations."""
+    images = [blocks for blocks in images if blocks.size] or images[:1]
+    moments = np.array([_moments(blocks) if blocks.size else (0, 0) for blocks in images])
+    mean, deviation = np.median(moments, axis=0)
+    gains = np.divide(deviation, moments[:, 1], out=np.ones(len(images)), where=moments[:, 1] > 0)
+    offsets = mean - gains * moments[:, 0]
+    return np.hstack(list(map(_expose_blocks, images, gains, offsets)))
+
+
 def match_exposure(blocks: np.ndarray, reference: Reference | None) -> Exposure:
     """Choose the simplest change that fits: none, a gain, or a gain and an offset."""
     if not reference or blocks.shape[1] < _FEWEST_BLOCKS:

@@ -117,7 +117,8 @@ def find_surround(plane: np.ndarray) -> list[Region]:
     if min(len(rows), len(columns)) < _MIN_LEFT:
         return []
     top, bottom, left, right = rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
-    corners = np.sort(plane[[top, top, bottom - 1, bottom - 1], [left, right - 1] * 2])
+    patches = [plane[y : y + 3, x : x + 3] for y in (top, bottom - 3) for x in (left, right - 3)]
+    corners = np.sort(quantiles(np.reshape(patches, (4, -1)), [0.5])[0])
     inner = measure_levels(plane[height // 3 : -(height // 3), width // 3 : -(width // 3)])
     # The two corners that agree best give the ground's level.
     pair = np.argmin(np.diff(corners))
@@ -194,7 +195,9 @@ def _edge_width(
     is_black = abs(ground) <= 0.1 * inner.median
     if not (is_black or rises[2] >= 0.75 * rises[-1]):
         return 0
-    return int(np.argmax(rises >= 0.9 * rises[-1])) + _SOFT_MARGIN
+    # The edge is over once it is half way up and climbs slowly. Any further rise is vignetting.
+    is_over = (2 * rises >= rises[-1]) & (20 * np.diff(rises, append=rises[-1]) <= rises[-1])
+    return max(int(is_over.argmax()) + 1, _SOFT_MARGIN)
 
 
 @kernel

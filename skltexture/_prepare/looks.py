@@ -10,7 +10,7 @@ import numpy as np
 from .._input.images import Picture
 from .._input.units import WHITES
 from .._operators.sampling import sample_pixels
-from .levels import Region
+from .levels import Region, measure_levels
 
 _N_LOOKS = 384  # Of an image. A class needs about two of these shares of it to be known.
 _PIXELS_PER_LOOK = 16
@@ -25,18 +25,22 @@ class Look(NamedTuple):
     grain: float
 
 
-def learn_looks(picture: Picture) -> np.ndarray:
-    """Return ``(n, 4)``: levels, their grain, the tolerance on both, and the picture's median."""
+def learn_looks(picture: Picture, labelled: np.ndarray | None = None) -> np.ndarray:
+    """Return ``(n, 4)``: levels, their grain, the tolerance on both, and the picture's median.
+
+    If some pixels are ``labelled``, the looks are theirs alone.
+    """
     grey = picture.grey
-    if np.isnan(grey).all():
+    known = grey if labelled is None else np.where(labelled, grey, np.nan)
+    if np.isnan(known).all():
         return np.zeros((0, 4), np.float32)
-    values, steps = _values_and_steps(grey, *sample_pixels(grey, _N_LOOKS * _PIXELS_PER_LOOK))
+    usual = measure_levels(grey)
+    values, steps = _values_and_steps(grey, *sample_pixels(known, _N_LOOKS * _PIXELS_PER_LOOK))
     groups = np.argsort(values)[len(values) % _PIXELS_PER_LOOK :].reshape(-1, _PIXELS_PER_LOOK)
-    low, median, high = np.quantile(values, [0.02, 0.5, 0.98])
     looks = np.empty((len(groups), 4), np.float32)
     looks[:, 0] = values[groups[:, _PIXELS_PER_LOOK // 2]]
     looks[:, 1] = np.sort(steps[groups])[:, _PIXELS_PER_LOOK // 2]
-    looks[:, 2:] = (high - low) / _N_STEPS, median
+    looks[:, 2:] = (usual.high - usual.low) / _N_STEPS, usual.median
     return looks
 
 

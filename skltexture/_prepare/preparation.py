@@ -27,9 +27,9 @@ class Seen(NamedTuple):
     is_colored: bool
 
     @classmethod
-    def of(cls, surface: Picture) -> "Seen":
+    def of(cls, surface: Picture, labelled: np.ndarray | None = None) -> "Seen":
         """Look at a picture from which frames and marks have been left out."""
-        return cls(learn_looks(surface), is_colored_all_over(surface))
+        return cls(learn_looks(surface, labelled), is_colored_all_over(surface))
 
 
 @record

@@ -6,7 +6,6 @@ from ._flaws import make_flawed_textures as make_flawed_textures
 from ._folder import load_folder as load_folder
 from ._mosaic import make_mosaic as make_mosaic
 from ._pages import load_pages as load_pages
-from ._pixel_size import pixel_size as pixel_size
 from ._regions import extract_regions as extract_regions
 from ._synthetic import TEXTURE_KINDS as TEXTURE_KINDS
 from ._synthetic import make_texture as make_texture

@@ -30,8 +30,10 @@ def test_verdicts_overlays_and_defects(skltexture):
         assert list(verdicts.verdict) == ["defective", "good", "defective"]
     assert list(verdicts.whole_frame) == ["blank", "", ""]
     assert list(verdicts.score > verdicts.threshold) == [True, False, True]
-    spot = pd.read_csv("b.csv").iloc[-1]
-    assert spot.top < 46 < spot.bottom and spot.left < 66 < spot.right and spot.area < 96**2 / 2
+    found = pd.read_csv("b.csv").query("file == 'cloth/test/spot.png'")
+    spot = found.iloc[0]
+    assert spot.top < 46 < spot.bottom and spot.left < 66 < spot.right
+    assert 0.95 * found.area.sum() < spot.area < 96**2 / 2
     shown = np.asarray(Image.open("cloth/test/marked/spot_defects.png"))
     assert shown[46, 66, 0] > shown[46, 66, 2] and shown[90, 2, 0] == shown[90, 2, 2]
 

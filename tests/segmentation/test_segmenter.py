@@ -182,7 +182,7 @@ def test_bad_scribbles_are_refused(mosaic):
         (image, scribbles[1:], "shape"),
         (image, scribbles + 1, "must be -1"),
         (image, 0 * scribbles - 1, "2 to 64 classes"),
-        (image, np.where(truth, image.astype(int), -1), "2 to 64 classes"),
+        (image, np.where(truth, image.astype(int), -1), "not a few flat colors"),
         (np.where(scribbles == 2, np.nan, image), scribbles, "Class 2"),
     ]:
         with pytest.raises(ValueError, match=message):

@@ -46,7 +46,7 @@ class PixelFeatures(Descriptor):
     Parameters
     ----------
     exposure : {"varying", "shared"}, default="varying"
-        With "varying", the training images are brought to the exposure of the first. With
+        With "varying", the training images are brought to one mean and one deviation. With
         "shared", a grey level means the same in all of them. Choose that if whole training images
         differ in brightness because their classes do.
     n_jobs : int, optional
@@ -112,7 +112,8 @@ class PixelFeatures(Descriptor):
         surveys = some_of(images, _MAX_REFERENCES).map(self._survey)
         blocks, colors, spectra, sizes, whites = zip(*surveys, strict=True)
         is_shared = self.exposure == "shared"
-        reference = exposures.learn_reference([np.hstack(blocks)] if is_shared else list(blocks))
+        joined = np.hstack(blocks) if is_shared else exposures.standardized_together(list(blocks))
+        reference = exposures.learn_reference([joined])
         self.reference_ = reference._asdict() if reference else {}
         matches = (
             exposures.match_exposure(one, None if is_shared else reference) for one in blocks
@@ -188,8 +189,8 @@ class PixelFeatures(Descriptor):
         rgb = picture.rgb
         if has_data is not None:
             sources = _mirrored_sources(has_data)
-            planes = planes[:, *sources]
-            rgb = None if rgb is None else rgb[sources]
+            planes = planes.reshape(len(planes), -1).take(sources, axis=1)
+            rgb = None if rgb is None else rgb.reshape(-1, 3).take(sources, axis=0)
 
         levels: list[list[np.ndarray]] = [[] for _ in range(N_LEVELS)]
         for group in self._groups(planes, rgb, center, scale):
@@ -199,7 +200,7 @@ class PixelFeatures(Descriptor):
             # Full-size planes are too large to be worth copying into one map.
             for values in [np.concatenate(groups)] if level else groups:
                 if has_data is not None:
-                    values[:, ~has_data] = np.nan
+                    np.copyto(values, np.nan, where=~has_data)
                 yield FeatureMap(values, 2**level)
             if has_data is not None:  # Keep every sample that a pixel is interpolated from.
                 has_data = ndimage.maximum_filter(has_data, 3)[::2, ::2]
@@ -236,9 +237,9 @@ def _standard(plane: np.ndarray, center: float, scale: float) -> np.ndarray:
     return standard.clip(-_LIMIT, _LIMIT, out=standard).astype(np.float32, copy=False)
 
 
-def _mirrored_sources(has_data: np.ndarray) -> Any:
-    """Return the row and column to fill each pixel from, so that texture goes on into holes."""
-    positions = np.indices(has_data.shape, np.int32)
+def _mirrored_sources(has_data: np.ndarray) -> np.ndarray:
+    """Return the flat index to fill each pixel from, so that texture goes on into holes."""
     nearest = nearest_known(~has_data)
-    mirrored = (2 * nearest - positions).clip(0, np.reshape(has_data.shape, (2, 1, 1)) - 1)
-    return tuple(nearest[:, *mirrored])
+    mirrored = 2 * nearest - np.indices(has_data.shape, np.int32)
+    places = np.ravel_multi_index(tuple(mirrored), has_data.shape, mode="clip")
+    return (nearest[0] * has_data.shape[1] + nearest[1]).take(places)

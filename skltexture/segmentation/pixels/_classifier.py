@@ -68,7 +68,7 @@ class PixelClassifier(LabelsPixels, ImageEstimator):
     leave_out : list of str, default=("frames",)
         What counts as no data, among the kinds of `surface_mask`: by default borders and data bars.
         Add "marks" for scale bars and captions. What is labelled stays, and so does whatever looks
-        like a part of the training images.
+        like a labelled part of the training images.
     n_jobs : int, optional
         Threads to spread the images over; -1 for all cores.
     memory : str, path or ImageCache, optional

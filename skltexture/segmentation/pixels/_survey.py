@@ -59,7 +59,7 @@ def look_under_labels(
         kinds.add(find.kind)
         return True
 
-    return Seen.of(surface.keep(is_labelled).picture()), kinds
+    return Seen.of(surface.keep(is_labelled).picture(), marks >= 0), kinds
 
 
 def survey(picture: Picture, marks: np.ndarray, n_classes: int) -> Survey:
