@@ -368,9 +368,9 @@ def _on_bands(function: Any, split: Any, picture: Picture, calls: dict[int, Any]
 
 def _one_label_each(y: Any, n_images: int) -> np.ndarray | None:
     """Return ``y`` if it has one value for each image. A Pipeline passes on label images too."""
-    if not isinstance(y, Sized) or len(y) != n_images or any(np.size(one) > 1 for one in y):  # type: ignore[attr-defined]
+    if not hasattr(y, "__len__") or len(y) != n_images or any(np.size(one) > 1 for one in y):
         return None
-    return np.ravel(y)  # type: ignore[call-overload]
+    return np.ravel(y)
 
 
 def _count_bands_and_planes(images: Stream) -> tuple[int, int]:

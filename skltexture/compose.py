@@ -81,9 +81,8 @@ class Preprocessed(Stored, MetaEstimatorMixin, FollowsWeights):
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Fit a clone of the estimator. Labels for pixels are cropped and rescaled too."""
         self.__dict__.pop("estimator_", None)  # Its classes' names would number the labels.
-        if has_names := isinstance(self.estimator, LabelsPixels) and not self._takes_one_image(
-            "fit"
-        ):
+        has_names = isinstance(self.estimator, LabelsPixels) and not self._takes_one_image("fit")
+        if has_names:
             y = as_items(y, "labels")
         self._fit("fit", X, self._target(y), **params)
         if has_names:

@@ -129,9 +129,8 @@ def find_surround(plane: np.ndarray) -> list[Region]:
 
     # A ground that software filled in is of exactly one value, and is found whichever that is.
     box = top, bottom, left, right
-    return _surround(plane, box, ground, 0.0, inner) or _surround(
-        plane, box, ground, tolerance, inner
-    )
+    exact = _surround(plane, box, ground, 0.0, inner)
+    return exact or _surround(plane, box, ground, tolerance, inner)
 
 
 def _surround(
