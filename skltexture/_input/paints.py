@@ -116,14 +116,22 @@ def _has_blends(values: np.ndarray, has_data: np.ndarray) -> bool:
     """
     if ((values == values.min()) | (values == values.max())).all():
         return False
-    is_edge = np.zeros(values.shape, bool)
-    is_between = np.zeros(values.shape, bool)
-    for (before, after), present in zip(_neighbors(values), _neighbors(has_data), strict=True):
-        is_seen = has_data & present[0] & present[1]
-        is_edge |= is_seen & ((before != values) | (after != values))
-        low, high = np.minimum(before, after), np.maximum(before, after)
-        is_between |= is_seen & (low < values) & (values < high)
-    shades, codes = np.unique(values[is_edge], return_inverse=True)
+    down, across = values[1:] != values[:-1], values[:, 1:] != values[:, :-1]
+    differs = np.pad(down, [(0, 1), (0, 0)]) | np.pad(across, [(0, 0), (0, 1)])
+    differs[1:] |= down
+    differs[:, 1:] |= across
+    places = np.array(np.nonzero(differs & has_data))  # The edges alone are looked at.
+    own, last = values[*places], np.array(values.shape)[:, None] - 1
+    is_edge, is_between = np.zeros((2, len(own)), bool)
+    for step in np.eye(2, dtype=int)[..., None]:
+        sides = [tuple((places + sign * step).clip(0, last)) for sign in (-1, 1)]
+        before, after = (values[side] for side in sides)
+        is_seen = has_data[sides[0]] & has_data[sides[1]]
+        is_edge |= is_seen & ((before != own) | (after != own))
+        is_between |= (
+            is_seen & (np.minimum(before, after) < own) & (own < np.maximum(before, after))
+        )
+    shades, codes = np.unique(own[is_edge], return_inverse=True)
     n_blends = np.count_nonzero(2 * np.bincount(codes, is_between[is_edge]) > np.bincount(codes))
     if n_blends < 2 or 2 * n_blends >= len(shades):
         return bool(n_blends >= 2)
