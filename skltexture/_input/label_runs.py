@@ -59,7 +59,7 @@ def read_runs(item: Any, *, are_numbers_exact: bool = False) -> Runs:
     marks = stored if are_numbers_exact and is_plain else hardened(stored)
     image = _as_runs(marks.values, marks.missing)
     return image._replace(
-        has_gaps=bool(stored.missing.any() or stored.values.min() < 0),
+        has_gaps=bool(stored.missing.any() or (stored.values == np.int64(-1)).any()),
         is_color=marks.is_color,
         palette=marks.palette,
         is_display_table=marks.is_display_table,

@@ -101,7 +101,7 @@ def _having(marks: Marks, label: Any) -> np.ndarray:
     inside = np.zeros(marks.values.shape, bool)
     for one in label if is_sequence(label) and not is_rgb else [label]:
         if is_integer(one) and not marks.is_color:
-            # A Python int that the dtype cannot hold may crash NumPy before 2.2.
+            # A Python int that the dtype cannot hold may crash older versions of NumPy.
             inside |= marks.values == np.int64(one)
             continue
         color = parse_color("The mask label", one)
