@@ -224,8 +224,9 @@ class TextureClassifier(ClassifierMixin, ImageEstimator):
         weights = check_weights(sample_weight, len(y))
         used = np.flatnonzero(weights)
         names, classes = encode_labels(y[used])
-        self.declared_ = common_declaration(images.take(used), may_rescale=True)
-        images = adapted(images.take(used), self.declared_)
+        images = images.take(used)
+        self.declared_ = common_declaration(images, may_rescale=True)
+        images = adapted(images, self.declared_)
         kept, places = own_order(images, classes)
         images = images.take(kept).but(is_settled=True)
         # An image that is listed twice counts once. Copies within a class are held out together.

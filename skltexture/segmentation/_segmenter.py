@@ -180,7 +180,7 @@ class TextureSegmenter(TakesOneImage, Stored, FollowsWeights):
         self.declared_ = common_declaration(as_stream([picture]), may_rescale=True)
         picture = with_shared_holes(adapt(picture, self.declared_))
         found = preparation.surface(picture)
-        preparation = self._fit_looks(preparation, [Seen.of(found.picture())])
+        preparation = self._fit_looks(preparation, lambda: [Seen.of(found.picture())])
         surface = found.keep_known(preparation.looks).picture()
 
         def load(preparation: Preparation) -> Sheet:
@@ -222,8 +222,11 @@ class TextureSegmenter(TakesOneImage, Stored, FollowsWeights):
         self.declared_ = common_declaration(stream, may_rescale=True)
         stream = adapted(stream, self.declared_)
         stream = stream.take(own_order(stream)[0])
-        seen = stream.map(lambda picture: Seen.of(preparation.apply(with_shared_holes(picture))))
-        preparation = self._fit_looks(preparation, seen)
+
+        def see(picture: Picture) -> Seen:
+            return Seen.of(preparation.apply(with_shared_holes(picture)))
+
+        preparation = self._fit_looks(preparation, lambda: stream.map(see))
         options = self._window_for, self.data_range, self._matches_exposure()
         self._fit(lambda preparation: contact_sheet(stream, preparation, *options), preparation)
         return self
@@ -301,9 +304,10 @@ class TextureSegmenter(TakesOneImage, Stored, FollowsWeights):
         preparation = Preparation.leaving_out(self.leave_out)
         return preparation if self.method == "merge" else Preparation()
 
-    def _fit_looks(self, preparation: Preparation, seen: list[Seen]) -> Any:
-        uses_color = self.method == "merge" and self.features is None
-        return preparation.fit_looks(seen, uses_color=uses_color)
+    def _fit_looks(self, preparation: Preparation, see: Callable[[], list[Seen]]) -> Any:
+        if self.method == "kmeans":  # It takes images as they are, so they need not be looked at.
+            return preparation
+        return preparation.fit_looks(see(), uses_color=self.features is None)
 
     def _wanted(self) -> int | None:
         return None if is_auto(self.n_segments) else int(self.n_segments)
